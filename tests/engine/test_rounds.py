@@ -13,7 +13,7 @@ from surearm.core.requests import request
 from surearm.core.state import Arm
 from surearm.engine.rounds import close_round, observe, open_round
 from surearm.engine.start import new_run
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 
 
 def opened(asks, budget, **options):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from surearm.errors import InputError
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 from surearm.tables import arm_text, read_means, read_table
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"

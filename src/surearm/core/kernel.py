@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from surearm.summary import merge_moments
+from surearm.stats.moments import merge_moments
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

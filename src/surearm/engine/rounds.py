@@ -8,7 +8,7 @@ from surearm.core.lift import compare_round
 from surearm.core.requests import prune, request
 from surearm.core.state import Arm, Arms, Run
 from surearm.engine.verdict import look, refresh
-from surearm.summary import merge_moments
+from surearm.stats.moments import merge_moments
 
 _LOOKS = 200  # at most, among single pulls
 

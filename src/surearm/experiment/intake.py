@@ -13,7 +13,7 @@ from surearm.design import Design
 from surearm.errors import InputError
 from surearm.experiment.ledger import group_of
 from surearm.limits import MAX_BUDGET, MAX_VALUE
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 from surearm.tables import Group, Table
 
 _NUMBER = (float, int)

@@ -27,8 +27,8 @@ from surearm.experiment import warnings
 from surearm.experiment.corrections import Corrections
 from surearm.experiment.history import History
 from surearm.experiment.numbering import Numbering
+from surearm.stats.moments import Summary
 from surearm.storage.log import Event
-from surearm.summary import Summary
 
 
 class Ledger:

@@ -7,7 +7,7 @@ from surearm.experiment import intake, steps
 from surearm.experiment.journal import Journal
 from surearm.experiment.ledger import standing, summary_of
 from surearm.experiment.steps import Receipt
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 from surearm.tables import Table
 
 

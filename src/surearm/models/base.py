@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from surearm.core.kernel import invoke, kernel
 from surearm.core.state import Arms, Part, Run
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 
 
 class Question(NamedTuple):

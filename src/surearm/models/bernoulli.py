@@ -11,7 +11,7 @@ from surearm.errors import InputError
 from surearm.models.base import Model, Question
 from surearm.models.beta import divergence, exact_score, saddlepoint_score
 from surearm.models.gaussian import Gaussian
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 
 
 @dataclass(frozen=True)

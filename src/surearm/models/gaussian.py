@@ -11,7 +11,7 @@ from surearm.core.state import Arm, Arms, Run
 from surearm.errors import InputError
 from surearm.models import spread
 from surearm.models.base import Model, Question
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 
 ASSUMED_SKEW = 6.0  # of a summary that reports none: about that of a lognormal(0, 1)
 _CONTRADICTION = 3.09  # a right sigma fails each of the two tests once in 1,000

@@ -17,7 +17,7 @@ from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.simulation.worlds import Vector
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 
 _BORROWED = 4  # degrees of freedom that each arm's variance takes from the pooled one
 

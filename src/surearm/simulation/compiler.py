@@ -95,7 +95,7 @@ def _cache_folder() -> Path | None:
     digest = hashlib.sha256(f"{numba.__version__} {sys.version} {_PACKAGE}".encode())
     for path in sorted(_PACKAGE.rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source or path.name in ("state.py", "summary.py", "truth.py"):
+        if b"@kernel" in source or path.name in ("state.py", "moments.py", "truth.py"):
             digest.update(source)
     folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("surearm")) / digest.hexdigest()[:16]
     try:

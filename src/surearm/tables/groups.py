@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from surearm.limits import MAX_ARMS, MAX_BUDGET
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 from surearm.tables.arrays import Flags, Floats, Ints, to_numpy
 from surearm.tables.checks import refuse_repeats
 from surearm.tables.names import shown

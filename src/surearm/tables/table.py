@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from surearm.errors import InputError
-from surearm.summary import Summary
+from surearm.stats.moments import Summary
 
 if TYPE_CHECKING:
     import numpy as np

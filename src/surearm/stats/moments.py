@@ -1,13 +1,12 @@
-"""A group of observations, reduced to its count and centred moments."""
+"""Groups of observations, reduced to counts and centred moments that can be merged."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Summary(NamedTuple):
@@ -59,3 +58,43 @@ def merge_moments(
     between = gap * gap * (n * share)
     m3 = m3 + other_m3 + gap * (between * (1.0 - 2.0 * share) + 3.0 * ((1.0 - share) * other_m2 - share * m2))
     return total, mean + gap * share, m2 + other_m2 + between, m3
+
+
+class Joint(NamedTuple):
+    """The same for several columns together: `m2[i, j]` and `m3[i, j, k]` sum products of their deviations."""
+
+    n: int
+    mean: NDArray[np.float64]
+    m2: NDArray[np.float64]
+    m3: NDArray[np.float64]
+
+    @classmethod
+    def of_values(cls, columns: NDArray[np.float64]) -> Joint:
+        """Summarise finite values, given as a row for each column."""
+        gaps = columns - columns[:, :1]  # so that equal values give a spread of exactly 0
+        mean = gaps.mean(axis=1)
+        gaps -= mean[:, None]
+        cubes = np.array([(gaps * row) @ gaps.T for row in gaps])
+        return cls(columns.shape[1], columns[:, 0] + mean, gaps @ gaps.T, cubes)
+
+    def merge(self, other: Joint) -> Joint:
+        n = self.n + other.n
+        mean = self.mean + (other.mean - self.mean) * (other.n / n)
+        m2, m3 = np.zeros_like(self.m2), np.zeros_like(self.m3)
+        for part in (self, other):
+            gap = part.mean - mean
+            square, mixed = np.outer(gap, gap), np.multiply.outer(gap, part.m2)
+            m2 += part.m2 + part.n * square
+            m3 += part.m3 + mixed + mixed.transpose(1, 0, 2) + mixed.transpose(1, 2, 0)
+            m3 += part.n * np.multiply.outer(gap, square)
+        return Joint(n, mean, m2, m3)
+
+    def combined(self, weights: NDArray[np.float64], offset: float = 0.0) -> Summary:
+        """Return the summary of a weighted sum of the columns, plus `offset`."""
+        m2 = float(weights @ self.m2 @ weights)
+        if m2 <= 1e-12 * float(weights**2 @ self.m2.diagonal()):  # what cancels leaves only rounding error
+            return Summary(self.n, float(weights @ self.mean) + offset)
+        return Summary(self.n, float(weights @ self.mean) + offset, m2, float(self.m3 @ weights @ weights @ weights))
+
+
+Moments = Summary | Joint

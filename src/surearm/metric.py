@@ -1,0 +1,62 @@
+"""What is measured, and the columns that it is made of."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surearm.errors import InputError
+from surearm.limits import MAX_COVARIATES
+from surearm.stats.moments import Joint, Moments, Summary
+
+
+@dataclass(frozen=True)
+class Metric:
+    """An outcome.
+
+    name: its column, and what reports call it.
+    unit: the unit of the target and the report, such as "ms". Durations and sizes are converted to it.
+    per: the column to divide by. The metric is then the sum of `name` over the sum of `per`.
+    covariates: columns measured before assignment, whose share of the noise is taken out (CUPED).
+    """
+
+    name: str = "value"
+    unit: str | None = None
+    per: str | None = None
+    covariates: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        given = self.covariates
+        listed = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+        object.__setattr__(self, "covariates", listed)
+        for text in (*self.columns, *([] if self.unit is None else [self.unit])):
+            if not isinstance(text, str) or not text.strip():
+                raise InputError(f"a metric's name, unit, per and covariates are text, not {text!r}")
+        if len(set(self.columns)) < len(self.columns):
+            raise InputError(f"the metric {self.name!r} names one column twice")
+        if len(listed) > MAX_COVARIATES:
+            raise InputError(f"the number of covariates is past the limit of {MAX_COVARIATES}")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.name, *([] if self.per is None else [self.per]), *self.covariates)
+
+    @property
+    def derived(self) -> bool:
+        """Whether it takes several columns."""
+        return self.per is not None or bool(self.covariates)
+
+    def moments(self, columns: Mapping[str, NDArray[np.float64]]) -> Moments:
+        """Summarise one arm's observations. Only a covariate may hold NaN, for a missing value.
+
+        A covariate becomes two columns: its values with 0 for the missing, and 1 where it is missing. So no value is
+        made up, and what a missing one says about the outcome is used too.
+        """
+        if not self.derived:
+            return Summary.of_values(columns[self.name])
+        rows = [columns[name] for name in self.columns if name not in self.covariates]
+        for name in self.covariates:
+            missing = np.isnan(columns[name])
+            rows += [np.where(missing, 0.0, columns[name]), missing]
+        return Joint.of_values(np.array(rows, float))
