@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from surearm.errors import SurearmError as SurearmError
     from surearm.experiment.experiment import Experiment as Experiment
     from surearm.experiment.result import Result as Result
-    from surearm.experiment.runner import run as run
     from surearm.models.bernoulli import Bernoulli as Bernoulli
     from surearm.models.gaussian import Gaussian as Gaussian
     from surearm.planning.api import most_arms as most_arms
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from surearm.planning.results import Plan as Plan
     from surearm.planning.scenario import Scenario as Scenario
     from surearm.rules.base import Rule as Rule
+    from surearm.runner.api import run as run
     from surearm.simulation.api import compare as compare
     from surearm.simulation.api import replay as replay
     from surearm.simulation.api import simulate as simulate
@@ -38,7 +38,7 @@ _MODULES = {
     "errors": ["InputError", "MeasurementError", "StorageError", "SurearmError"],
     "experiment.experiment": ["Experiment"],
     "experiment.result": ["Result"],
-    "experiment.runner": ["run"],
+    "runner.api": ["run"],
     "models.bernoulli": ["Bernoulli"],
     "models.gaussian": ["Gaussian"],
     "planning.api": ["most_arms", "plan", "smallest_effect"],

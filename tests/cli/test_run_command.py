@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from surearm.errors import MeasurementError
-from surearm.experiment.program import Program
+from surearm.runner.program import Program
 
 
 def script(surearm, *lines):

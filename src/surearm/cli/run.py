@@ -28,8 +28,8 @@ def run(
     """Run a program for each observation, to the verdict. Run it again to resume."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from surearm.experiment.program import Program
-    from surearm.experiment.runner import Runner
+    from surearm.runner.api import Runner
+    from surearm.runner.program import Program
 
     experiment = stored.open()
     design = experiment.design

@@ -1,1 +1,1 @@
-"""Live experiments: ask, tell, result and run."""
+"""Live experiments: ask, tell and result."""

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 from surearm.design import Design
 from surearm.display import paragraph
 from surearm.errors import InputError, MeasurementError
-from surearm.experiment import intake, steps
 from surearm.experiment.experiment import Experiment, Location
-from surearm.experiment.numbering import Numbering
+from surearm.experiment.measuring import Measuring
 from surearm.experiment.result import Result
 from surearm.progress import progress
 
@@ -51,7 +50,7 @@ def run(
     try:
         Runner(experiment, sample, executor).finish()
     except BaseException as error:
-        experiment.journal.mend()
+        Measuring(experiment).recover()
         error.experiment = experiment  # type: ignore[attr-defined]
         error.add_note("The observations made so far are in this error's `experiment`; pass that to `run` to go on.")
         raise
@@ -77,15 +76,15 @@ class Runner:
     _round: int = 0
 
     def finish(self) -> None:
-        experiment, journal = self.experiment, self.experiment.journal
+        experiment = self.experiment
+        self._measuring = Measuring(experiment)
+        spent, budget = self._measuring.progress()
         for note in experiment.design.notes:
             print(paragraph(note), file=sys.stderr)
         self._numbered = _takes_start(self.sample)
-        with progress("Measuring", max(1, journal.ledger.run.budget - journal.ledger.run.spent)) as self._advance:
+        with progress("Measuring", max(1, budget - spent)) as self._advance:
             while True:
-                with journal.step(True, journal.durable_asks):
-                    owed = steps.ask(journal)
-                    self._round = journal.ledger.run.round
+                self._round, owed, _ = self._measuring.request()
                 if not owed:
                     return
                 if self.executor is not None:
@@ -116,22 +115,13 @@ class Runner:
             turns = max(turns, min(64, design.batch // len(owed)))
         pieces = [self._pieces(arm, n, min(n, turns), place) for place, (arm, n) in enumerate(owed.items())]
         for _, _, call in pieces[0] if len(pieces) == 1 else heapq.merge(*pieces):
-            ledger = self.experiment.journal.ledger  # someone else may advance or drop meanwhile
-            if not ledger.is_open(self._round):
-                return
-            if not ledger.arms[ledger.rows[call.arm]].dropped:
+            if self._measuring.wanted(self._round, call.arm):  # someone else may advance or drop meanwhile
                 yield call
 
     def _pieces(self, arm: str, n: int, turns: int, place: int) -> Iterator[tuple[float, int, Call]]:
-        ledger = self.experiment.journal.ledger
         free = iter([(0, n)])
         if self._numbered:
-            numbering = Numbering(
-                {arm: ledger.numbering.taken.get(arm, [])}, {arm: ledger.numbering.scored.get(arm, 0)}
-            )
-            for failure in self._failed.get(arm, ()):
-                numbering.take(arm, failure["start"], failure["n"], scored=False)
-            free = numbering.free(arm, ledger.arms[ledger.rows[arm]].count)
+            free = self._measuring.free_numbers(arm, [(each["start"], each["n"]) for each in self._failed.get(arm, ())])
         turns, start, end = max(turns, -(-n // self.largest)), 0, 0
         for turn in range(turns):
             left = n * (turn + 1) // turns - n * turn // turns
@@ -166,7 +156,7 @@ class Runner:
             while pending:
                 settle_some()
         except BaseException as error:  # keep what was paid for; only Ctrl-C does not wait for calls under way
-            self.experiment.journal.mend()
+            self._measuring.recover()
             started = [future for future in pending if not future.cancel()]
             for future in wait(started, timeout=None if isinstance(error, Exception) else 0).done:
                 if future.exception() is None:
@@ -175,21 +165,9 @@ class Runner:
             raise
 
     def _tell(self, call: Call, values: Any) -> None:
-        journal = self.experiment.journal
-        group = intake.of_values(journal.design, call.arm, values)
-        if group[1] != call.n:
-            raise InputError(
-                f"the sampler was asked for {call.n:,} values of arm {call.arm!r} and returned {group[1]:,}"
-            )
-        with journal.step(True):
-            for failure in self._failed.pop(call.arm, ()):
-                journal.record("failure", self._round, failure)
-            if not self._numbered and call.n == 1 and journal.ledger.is_open(self._round):
-                steps.tell_one(journal, call.arm, group[2])
-            elif not self._numbered:
-                steps.tell(journal, {"groups": [group]}, None, self._round)
-            elif not journal.ledger.numbering.is_taken(call.arm, call.start, call.n):  # another run may have got there
-                steps.tell(journal, {"groups": [group], "start": call.start}, None, self._round)
+        for failure in self._failed.pop(call.arm, ()):
+            self._measuring.record_failure(self._round, **failure)
+        self._measuring.record(self._round, call.arm, values, call.n, start=call.start if self._numbered else None)
         self._advance(call.n)
 
     def _fail(self, call: Call, error: MeasurementError) -> None:

@@ -1,0 +1,1 @@
+"""Calling functions and programs for the observations that an experiment asks for."""
