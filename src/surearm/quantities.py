@@ -79,8 +79,9 @@ def parse_quantity(text: str, unit: str | None = None) -> tuple[float, str | Non
 def split_quantity(text: str) -> tuple[str, str | None]:
     """Return a plain spelling of the number, which is yet to be checked, and the usual name of its unit."""
     text = re.sub(r"[\u2212\u2010-\u2013]", "-", text.strip())
-    if not re.search(r"[\u00b2\u00b3\u00b9\u2070-\u2089]", text):  # which would turn 10² into 102
-        text = unicodedata.normalize("NFKC", text)
+    if re.search(r"[\u00b2\u00b3\u00b9\u2070-\u2089]", text):  # NFKC would turn 10² into 102
+        return text, None
+    text = unicodedata.normalize("NFKC", text)
     if word := WORDS.get(text) or WORDS.get(text.lower()):
         return word, None
     match = _CLOCK.fullmatch(text) or _PARTS.fullmatch(text)
