@@ -2,16 +2,15 @@
 
 import json
 import os
-import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_arms, parse_count, parse_output
+from surearm.cli.inputs import parse_arms, parse_count
 from surearm.cli.options import DesignOptions, Json, TableOptions
-from surearm.cli.output import emit, say, show
-from surearm.display import paragraph, printable, table
+from surearm.cli.output import emit, say, show, write
+from surearm.display import paragraph, table
 from surearm.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ def ask(
         from surearm.files import csv_text
 
         rows = [{"round": run.round, "arm": arm, "count": n, "share": shares[arm]} for arm, n in owed.items()]
-        _write(output, csv_text(["round", "arm", "count", "share"], rows))
+        write(output, csv_text(["round", "arm", "count", "share"], rows))
     if output == "-":
         return
     if as_json:
@@ -176,7 +175,7 @@ def report(
 ) -> None:
     """Write one HTML file that can be sent to a colleague."""
     result = stored.open().result()
-    _write(output, result.report())
+    write(output, result.report())
     if output != "-":
         say([result.verdict, f"Wrote {output}."], {"path": os.path.abspath(output), "verdict": result.verdict}, as_json)
 
@@ -194,20 +193,9 @@ def export(
 
     document = stored.open().export()
     if as_csv or output.lower().endswith(".csv"):
-        _write(output, csv_text(exports.COLUMNS, exports.rows(document)))
+        write(output, csv_text(exports.COLUMNS, exports.rows(document)))
     else:
-        _write(output, json.dumps(document) + "\n")
+        write(output, json.dumps(document) + "\n")
     if output != "-":
         events = len(document["log"])
         say([f"Wrote {events:,} events to {output}."], {"path": os.path.abspath(output), "events": events}, as_json)
-
-
-def _write(output: str, text: str) -> None:
-    from surearm.files import write_text
-
-    if output != "-":
-        write_text(parse_output(output), text)
-    elif sys.stdout.isatty():
-        emit("\n".join(map(printable, text.splitlines())))
-    else:
-        sys.stdout.write(text)

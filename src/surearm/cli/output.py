@@ -5,7 +5,11 @@ import math
 import sys
 from typing import Any
 
-from surearm.display import paragraph
+import typer
+
+from surearm.cli.inputs import parse_output
+from surearm.display import paragraph, printable
+from surearm.files import write_text
 
 
 def show(result: Any, as_json: bool) -> None:
@@ -32,3 +36,13 @@ def warn(text: str) -> None:
 
 def say(sentences: list[str], facts: dict[str, Any], as_json: bool) -> None:
     emit(facts if as_json else "\n".join(map(paragraph, sentences)))
+
+
+def write(output: str, text: str) -> None:
+    """Write a file, or the same bytes to standard output for `-`, whatever its encoding and line ends."""
+    if output != "-":
+        write_text(parse_output(output), text)
+    elif sys.stdout.isatty():
+        emit("\n".join(map(printable, text.splitlines())))
+    else:
+        typer.echo(text.encode(errors="replace"), nl=False)
