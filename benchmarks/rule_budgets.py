@@ -9,17 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from measure import header, row
 from planning import KNOWN, reference_cases
-from scipy.special import ndtri
 from shapes import DATA
 
 import surearm as sa
 from surearm.colours import RULE_COLOURS
-from surearm.simulation.api import simulate_world
-from surearm.simulation.calibration import calibrate
-from surearm.simulation.worlds import assumed_world, logged_world
 
 PICTURE = Path(__file__).parents[1] / "docs" / "rules.png"
-MOST = 1_000  # times the limit: where the search gives up
 LIMIT, EARLY = "best arm known", "optimistic, stop_early: mean spend"
 COLUMNS = {
     **{rule: {"rule": rule} for rule in ("htg", "optimistic", "thompson", "sh", "greedy", "uniform")},
@@ -28,46 +23,18 @@ COLUMNS = {
 }
 
 
-def needed(design, world, low, high):
-    """The mean spend at the budget with 90% true certificates: bisected roughly, then placed between two runs."""
-    reps = min(16_000 if design.rule in ("htg", "optimistic") else 4_000, 1_000_000 // len(design.arms))
-    if len(design.arms) == 1:
-        reps = 200_000
-
-    def bar(budget, reps):
-        return calibrate(design.replace(budget=round(budget)), reps=reps, workers=1)
-
-    def trial(budget, reps, bar):
-        return simulate_world(design.replace(budget=round(budget)), world, reps, workers=1, bar=bar)
-
-    most, rough = high, bar(max(3 * low, 30 * len(design.arms)), reps // 4)
-    while high > 1.1 * low:
-        middle = math.sqrt(low * high)
-        low, high = (low, middle) if trial(middle, reps // 8, rough).certified_true.value >= 0.9 else (middle, high)
-    if high == most:
-        return math.inf
-    fine = bar(high, 2 * reps)
-    runs = [trial(high * factor, reps, fine) for factor in (0.82, 1.12)]
-    below, above = (ndtri(np.clip(run.certified_true.value, 1e-4, 1 - 1e-4)) for run in runs)
-    if not 0 < above - below < 2:  # the chance is flat here, or jumps as it does at a rule's least budget
-        edge = design.least_budget
-        if high / 1.1 <= edge < high and (there := trial(edge, reps, fine)).certified_true.value >= 0.9:
-            return there.mean_spend
-        return trial(high, reps, fine).mean_spend
-    way = np.clip((ndtri(0.9) - below) / (above - below), -0.5, 1.5)
-    return runs[0].mean_spend ** (1 - way) * runs[1].mean_spend ** way
+def needed(design, **truth):
+    """The mean spend at the budget with 90% true certificates."""
+    return sa.plan(design, **truth).mean_spend or math.inf
 
 
-def measure(design, arms, world_of, best):
-    alone = design.replace(arms=1, rule="uniform")
-    limit = needed(alone, world_of(alone, [best]), 10, 1e7)
-    world = world_of(design, arms)
-    found = {name: needed(design.replace(**options), world, limit, MOST * limit) for name, options in COLUMNS.items()}
-    return {LIMIT: limit, **found}
+def measure(design, truth, best):
+    limit = needed(design.replace(arms=1, rule="uniform"), **best)
+    return {LIMIT: limit, **{name: needed(design.replace(**options), **truth) for name, options in COLUMNS.items()}}
 
 
 def assumed(means):
-    return measure(sa.Design(len(means), model=KNOWN), means, assumed_world, max(means))
+    return measure(sa.Design(len(means), model=KNOWN), {"means": means}, {"means": [max(means)]})
 
 
 def replayed(arms, model):
@@ -76,7 +43,7 @@ def replayed(arms, model):
     target = np.quantile([each.mean() for each in values], 0.9)
     best = arms[np.argmax([(each.mean() - target) / each.std() for each in values])]
     design = sa.Design(len(arms), model=model, target=target)
-    return measure(design, arms, lambda design, arms: logged_world(design, dict(enumerate(arms))), best)
+    return measure(design, {"replay": dict(enumerate(arms))}, {"replay": {0: best}})
 
 
 def records(name):

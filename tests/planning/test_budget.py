@@ -104,6 +104,24 @@ def test_drawn_means_match_the_predictive_formula():
     assert plan.budget == pytest.approx(optimize.brentq(lambda n: chance(n) - 0.7, 1, 1e4), rel=0.05)
 
 
+def test_a_replay_matches_the_closed_form_of_its_means():
+    values = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)
+    logged = {"good": values + 0.1, **{f"bad {i}": values - 0.1 for i in range(7)}}
+    plan = sa.plan(sa.Design(list(logged), model=KNOWN, rule="uniform"), replay=logged)
+    assert plan.budget == pytest.approx(uniform_budget(0.1, -0.1, 8), rel=0.05)
+
+
+def test_intervals_cover_the_closed_form_with_many_arms():
+    """Uniform sampling as the design's own rule, and beside another."""
+    means, truth = [0.1] + [0] * 39, uniform_budget(0.1, 0, 40)
+    for rule, most in (("uniform", 0.012), ("sh", 0.017)):
+        plans = [sa.plan(sa.Design(40, model=KNOWN, rule=rule, seed=i), means, seed=i)["uniform"] for i in range(8)]
+        errors = np.log([plan.budget / truth for plan in plans])
+        assert math.sqrt(np.mean(errors**2)) < 1.5 * most
+        assert sum(plan.low <= truth <= plan.high for plan in plans) >= 6
+        assert all(plan.high / plan.low < 1 + 4.5 * most for plan in plans)
+
+
 @pytest.mark.parametrize(
     ("means", "reason"),
     [
@@ -186,6 +204,7 @@ def test_no_arms_can_be_afforded():
         ({"effect": 1, "rules": ["best"]}, "unknown rule"),
         ({"effect": 1, "sigma": 0}, "sigma"),
         ({"effect": 1, "reps": 3}, "reps"),
+        ({"effect": 1, "replay": {0: [1], 1: [2]}}, "a replay holds the means"),
     ],
 )
 def test_bad_input(arguments, message):

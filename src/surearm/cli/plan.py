@@ -9,6 +9,7 @@ from typer import Argument, Option
 from surearm.cli.inputs import parse_arms, parse_count, parse_means, parse_output, parse_share
 from surearm.cli.options import DesignOptions, Json, Noise, TableOptions, WorkOptions
 from surearm.cli.output import show, warn
+from surearm.cli.simulations import read_observations
 from surearm.errors import InputError
 
 _USUAL_RULES = ["htg", "optimistic", "sh"]
@@ -25,6 +26,7 @@ def plan(
     means: Annotated[str | None, Option(help=_MEANS)] = None,
     effect: Annotated[str | None, Option(metavar="SIZE", help="How much better one arm is: 0.1, or 10%.")] = None,
     pilot: Annotated[str | None, Option(metavar="FILE", help="A table of observations from a pilot.")] = None,
+    replay: Annotated[str | None, Option(metavar="FILE", help="Logged values to take as the truth.")] = None,
     arms: Annotated[str | None, Option(metavar="K|NAMES", help="A number, a,b,c or a file. A control counts.")] = None,
     baseline: Annotated[
         float | None, Option(parser=parse_share, metavar="MEAN", help="The control's mean, such as 0.02.")
@@ -47,16 +49,21 @@ def plan(
 ) -> None:
     """Find the budget that an experiment needs, or the effect or the arms that a budget allows.
 
-    Say what you expect with one of a scenario, --means, --effect or --pilot. With --budget, leave out the effect to
-    find the smallest that can be detected, or --arms to find how many can be afforded.
+    Say what you expect with one of a scenario, --means, --effect, --pilot or --replay. With --budget, leave out the
+    effect to find the smallest that can be detected, or --arms to find how many can be afforded.
     """
-    stated = [each for each in (scenario, means, effect, pilot) if each is not None]
+    stated = [each for each in (scenario, means, effect, pilot, replay) if each is not None]
     if len(stated) > 1 or not (stated or (budget is not None and arms)):
-        raise InputError(f"give one of --effect, --means, --pilot or a scenario such as {_EXAMPLE}")
-    if pilot is None and columns != TableOptions():
-        raise InputError("the options for columns and tables go with --pilot")
-    text = scenario if means is None else means
-    given, own_arms = _pilot(pilot, columns) if pilot is not None else (None, None) if text is None else _means(text)
+        raise InputError(f"give one of --effect, --means, --pilot, --replay or a scenario such as {_EXAMPLE}")
+    file, text = replay if pilot is None else pilot, scenario if means is None else means
+    if file is None and columns != TableOptions():
+        raise InputError("the options for columns and tables go with --pilot or --replay")
+    given: Any = None
+    own_arms: list[str] | int | None = None
+    if file is not None:
+        given, own_arms = read_observations(file, columns, keep_values=replay is not None)
+    elif text is not None:
+        given, own_arms = _means(text)
     names = _arms(arms, own_arms, options.control)
     find = find or ("effect" if not stated else "arms" if names is None and budget is not None else "budget")
     if find not in ("budget", "effect", "arms"):
@@ -70,6 +77,8 @@ def plan(
 
     question: Any = {"budget": api.plan, "effect": api.smallest_effect, "arms": api.most_arms}[find]
     settings = {"baseline": baseline, "sigma": noise, "reps": reps, **({} if effect is None else {"effect": effect})}
+    if replay is not None and find == "budget":
+        given, settings["replay"] = None, given
     chosen = _rules(rules, quick=find != "arms" and len(design.arms) <= _QUICK_ARMS)
     with work.arguments() as arguments:
         answer = question(design, given, success, rules=chosen, **settings, **arguments)
@@ -77,15 +86,6 @@ def plan(
     if output is not None:
         answer.report(output)
         warn(f"Wrote {output}.")
-
-
-def _pilot(source: str, columns: TableOptions) -> tuple[Any, list[str]]:
-    if columns.cumulative:
-        raise InputError("a pilot is read as observations, not running totals: give the latest totals alone")
-    table = columns.read(source)
-    if table.skipped:
-        warn(f"Left out {table.skipped:,} rows without a value.")
-    return table, list(dict.fromkeys(group.arm for group in table.groups))
 
 
 def _means(text: str) -> tuple[Any, list[str] | int | None]:

@@ -1,6 +1,6 @@
 """`simulate`, `replay` and `compare`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -8,6 +8,9 @@ from surearm.cli.inputs import parse_count, parse_means
 from surearm.cli.options import Budget, DesignOptions, Json, Means, Noise, TableOptions, WorkOptions
 from surearm.cli.output import emit, show, warn
 from surearm.errors import InputError
+
+if TYPE_CHECKING:
+    from surearm.tables.table import Table
 
 Reps = Annotated[int, Option(parser=parse_count, metavar="N", help="How many experiments to simulate.")]
 
@@ -63,12 +66,8 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """See what a design would have found in logged data, beside uniform sampling."""
-    if columns.cumulative:
-        raise InputError("replay resamples observations, not running totals: give it the latest totals alone")
-    table = columns.read(file, keep_values=True)
-    if table.skipped:
-        warn(f"Left out {table.skipped:,} rows without a value.")
-    design = options.design(list(dict.fromkeys(group.arm for group in table.groups)), budget)
+    table, arms = read_observations(file, columns, keep_values=True)
+    design = options.design(arms, budget)
     from surearm.simulation import api
     from surearm.simulation.results import side_by_side
 
@@ -81,3 +80,13 @@ def replay(
         emit({**found[design.rule].to_dict(), "uniform": found["uniform"].to_dict()})
     else:
         emit(side_by_side(list(found.values())))
+
+
+def read_observations(source: str, columns: TableOptions, *, keep_values: bool) -> tuple["Table", list[str]]:
+    """Return a table of past observations, and its arms."""
+    if columns.cumulative:
+        raise InputError("this file is read as observations, not running totals: give the latest totals alone")
+    table = columns.read(source, keep_values=keep_values)
+    if table.skipped:
+        warn(f"Left out {table.skipped:,} rows without a value.")
+    return table, list(dict.fromkeys(group.arm for group in table.groups))

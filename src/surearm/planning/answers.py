@@ -13,28 +13,30 @@ from surearm.limits import MAX_BUDGET
 from surearm.planning.results import Answer, Point
 from surearm.planning.scenario import Scenario
 from surearm.planning.search import Found, Stretch, search
-from surearm.planning.trials import FULL, Meter, Trials, Work, round_robin
+from surearm.planning.trials import Effort, Trials, round_robin
 from surearm.simulation.worlds import World, assumed_world
 
 MOST_ARMS = 10_000  # where the search for the most arms stops
 _CURVE = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 3 / 2, 2)
 
 
-def least_budget(design: Design, world: World, ceiling: float, work: Work, meter: Meter) -> Answer:
+def least_budget(design: Design, world: World, ceiling: float, effort: Effort) -> Answer:
     """`ceiling` is the share of experiments that have a good arm at all."""
-    trials = Trials(cache(lambda budget: (design.replace(budget=budget), world)), work, meter)
+    trials = Trials(cache(lambda budget: (design.replace(budget=budget), world)), effort)
     fewest, cut = len(design.arms), min(design.least_budget, MAX_BUDGET)
     ends = [(fewest, cut - 1), (cut, MAX_BUDGET)] if cut > fewest else [(fewest, MAX_BUDGET)]
     stretches = [Stretch(first, last, toothed=not design.stop_early) for first, last in ends]  # looks blur teeth
-    found = next(filter(None, (search(trials, each) for each in stretches)), None) if ceiling > work.success else None
+    start = effort.best or cut
+    searches = (search(trials, each, start) for each in stretches if ceiling > effort.work.success)
+    found = next(filter(None, searches), None)
     if found:
         answer = _answer(trials, found, Stretch(fewest, MAX_BUDGET), steps=(cut - 1, cut))
     else:
         answer = _no_answer(trials, design.replace(budget=None), _why_no_budget(trials, ceiling))
     if design.budget is None or not ceiling:
         return answer
-    given = trials.exact(design.budget)
-    return replace(answer, given_chance=given.certified_true, given_spend=given.mean_spend)
+    given = trials.measure(design.budget, bar_reps=trials.care(design.budget, behind=True).runs / 2)
+    return replace(answer, given_chance=given.chance, given_spend=given.spend)
 
 
 def _why_no_budget(trials: Trials, ceiling: float) -> str:
@@ -56,28 +58,26 @@ def smallest_effect(
     scenario: Callable[[float], Scenario],
     sigma: object,
     baseline: float | None,
-    work: Work,
-    meter: Meter,
+    effort: Effort,
 ) -> Answer:
     def case(effect: float) -> tuple[Design, World]:
         return design, assumed_world(design, scenario(effect).means(design, baseline), sigma)
 
-    trials, shape = Trials(cache(case), work, meter), scenario(1.0)
+    trials, shape = Trials(cache(case), effort), scenario(1.0)
     if design.model.binary:
         largest = shape.room(design, baseline, 1)
     else:
         noise = assumed_world(design, np.zeros(len(design.arms)), sigma).sd
         largest = 1e3 * float(np.max(noise)) / shape.unit(design, baseline)
     stretch = Stretch(1e-4 * largest / math.sqrt(design.required_budget), largest, whole=False)
-    trials.bar(design, FULL)
-    if found := search(trials, stretch):
+    if trials.thorough(largest):
+        effort.work.bar(design, math.inf)
+    if found := search(trials, stretch, effort.best or 100 * stretch.first):
         return replace(_answer(trials, found, stretch), effect=found.value)
     return _no_answer(trials, design, "This budget is too small for an effect of any size.")
 
 
-def most_arms(
-    design: Design, scenario: Scenario, sigma: object, baseline: float | None, work: Work, meter: Meter
-) -> Answer:
+def most_arms(design: Design, scenario: Scenario, sigma: object, baseline: float | None, effort: Effort) -> Answer:
     fewest = scenario.good + (design.control is not None)
     most = max(fewest, min(MOST_ARMS, design.required_budget))
 
@@ -85,7 +85,7 @@ def most_arms(
         sized = resized(design, int(arms))
         return sized, assumed_world(sized, scenario.means(sized, baseline), sigma)
 
-    trials = Trials(cache(case), work, meter)
+    trials = Trials(cache(case), effort)
     cut = fewest + bisect.bisect(range(fewest, most + 1), False, key=lambda arms: round_robin(resized(design, arms)))
     found = _from_fewest(trials, fewest, cut - 1) if cut > fewest else None
     if cut <= most and (found is None or 2 * found.value >= cut):
@@ -100,7 +100,7 @@ def _from_fewest(trials: Trials, fewest: int, most: int) -> Found | None:
     top = min(most, max(fewest, 4))
     while top < most and trials.sketch(top).high >= trials.work.success:
         top = min(most, 4 * top)
-    return search(trials, Stretch(top, fewest))
+    return search(trials, Stretch(top, fewest), top)
 
 
 def resized(design: Design, arms: int) -> Design:
@@ -112,19 +112,19 @@ def resized(design: Design, arms: int) -> Design:
 
 
 def _answer(trials: Trials, found: Found, span: Stretch, steps: Iterable[int] = ()) -> Answer:
-    simulation = trials.exact(found.value)
+    design = trials.case(found.value)[0]
     values = {span.value(span.place(found.value * factor)) for factor in _CURVE}
     values |= {step for step in steps if min(values) <= step <= max(values)}
     chances = {value: trials.sketch(value) for value in sorted(values - {found.value})}
-    chances[found.value] = simulation.certified_true
+    chances[found.value] = found.measure.chance
     return Answer(
-        design=simulation.design,
-        budget=simulation.design.budget,
-        arms=len(simulation.design.arms),
+        design=design,
+        budget=design.budget,
+        arms=len(design.arms),
         low=found.low,
         high=found.high,
-        chance=simulation.certified_true,
-        mean_spend=simulation.mean_spend,
+        chance=found.measure.chance,
+        mean_spend=found.measure.spend,
         curve=tuple(Point(value, chances[value]) for value in sorted(chances)),
     )
 

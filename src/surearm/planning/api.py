@@ -11,10 +11,10 @@ from surearm.design import Design
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.planning import answers
-from surearm.planning.assumption import assume, check_baseline, from_text, share_with_good_arm
+from surearm.planning.assumption import Assumption, assume, check_baseline, from_text, replayed, share_with_good_arm
 from surearm.planning.results import Answer, Plan
 from surearm.planning.scenario import EXAMPLE, Scenario
-from surearm.planning.trials import Meter, Work, metered
+from surearm.planning.trials import Effort, Work, metered
 from surearm.rules.base import Rule
 from surearm.simulation.api import noise_notes
 
@@ -26,7 +26,7 @@ class _Case(NamedTuple):
 
     text: str
     notes: list[str]
-    solve: Callable[[Design, Meter], Answer]
+    solve: Callable[[Design, Effort], Answer]
 
 
 def plan(
@@ -35,6 +35,7 @@ def plan(
     success: float = 0.9,
     *,
     effect: float | str | None = None,
+    replay: Any = None,
     baseline: float | None = None,
     sigma: Any = None,
     rules: Rules = None,
@@ -48,23 +49,29 @@ def plan(
     means: the true means, in order or by name; a `Scenario` or its sentence; a distribution from which each
         repetition draws them, as `simulate` takes it or as text such as "normal(-0.1, 0.1)"; or a pilot table.
     effect: in place of `means`, how much better one arm is. The plan is for a hard scenario, and `.easy` an easy one.
+    replay: in place of `means`, logged values to resample and take as the truth, as `replay` does.
     baseline: the control's mean, for a scenario or a distribution.
     sigma: the simulated noise, as in `simulate`.
     rules: rules to set beside the design's own and uniform sampling.
-    reps: repetitions behind each reported chance; the search scales with it. By default 10,000, fewer with many arms.
+    reps: the search scales with it, and `chance` is then exactly what `simulate` gives with as many.
     """
     work, baseline = _work(design, success, reps, seed, workers, executor), check_baseline(design, baseline)
 
-    def case(given: Any) -> _Case:
-        assumed = assume(design, given, sigma, baseline)
+    def case(assumed: Assumption) -> _Case:
         ceiling = share_with_good_arm(design, assumed.world, work.reps_for(design), work.seed)
         return _Case(
             assumed.text,
             assumed.notes,
-            lambda each, meter: answers.least_budget(each, assumed.world, ceiling, work, meter),
+            lambda each, effort: answers.least_budget(each, assumed.world, ceiling, effort),
         )
 
-    cases = [case(given) for given in _means_or_effect(design, means, effect, baseline)]
+    if replay is None:
+        stated = _means_or_effect(design, means, effect, baseline)
+        cases = [case(assume(design, given, sigma, baseline)) for given in stated]
+    elif any(each is not None for each in (means, effect, baseline, sigma)):
+        raise InputError("a replay holds the means and the noise, so give no means, effect, baseline or sigma with it")
+    else:
+        cases = [case(replayed(design, replay))]
     return _solve("budget", design, cases, rules, work, given_budget=design.budget)
 
 
@@ -98,7 +105,7 @@ def smallest_effect(
         return _Case(
             text,
             noise_notes(design, sigma, baseline),
-            lambda each, meter: answers.smallest_effect(each, at, sigma, baseline, work, meter),
+            lambda each, effort: answers.smallest_effect(each, at, sigma, baseline, effort),
         )
 
     cases = [case(sized(1e-300).describe(design, baseline, "some way"), sized)]
@@ -135,7 +142,7 @@ def most_arms(
         return _Case(
             shape.describe(design, baseline),
             noise_notes(design, sigma, baseline),
-            lambda each, meter: answers.most_arms(each, shape, sigma, baseline, work, meter),
+            lambda each, effort: answers.most_arms(each, shape, sigma, baseline, effort),
         )
 
     cases = [case(given) for given in _means_or_effect(design, scenario, effect, baseline)]
@@ -188,12 +195,18 @@ def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: 
     plans = []
     with metered(len(cases) * len(designs)) as meter:
         for case in cases:
-            found = {}
+            found: dict[str, Answer] = {}
             for rule, each in designs.items():
-                found[rule] = case.solve(each, meter)
+                best = getattr(found[leader], sought) if (leader := _best(sought, found)) else None
+                found[rule] = case.solve(each, Effort(work, meter, not found, best))
                 meter.next_answer()
             plans.append(_assemble(sought, design, case, found, work.success, fields))
     return replace(plans[0], easy=plans[1]) if len(plans) > 1 else plans[0]
+
+
+def _best(sought: str, found: dict[str, Answer]) -> str | None:
+    reached = {rule: getattr(answer, sought) for rule, answer in found.items() if answer.chance}
+    return (max if sought == "arms" else min)(reached, key=reached.__getitem__, default=None)
 
 
 def _assemble(
@@ -201,8 +214,7 @@ def _assemble(
 ) -> Plan:
     if sought == "budget" and (uniform := found["uniform"].budget):
         found = {rule: replace(a, saving=1 - a.budget / uniform) if a.budget else a for rule, a in found.items()}
-    own, sign = found[design.allocation.name], -1 if sought == "arms" else 1
-    reached = {rule: sign * getattr(answer, sought) for rule, answer in found.items() if answer.chance}
+    own = found[design.allocation.name]
     notes = [*own.design.notes, *(design.notes if sought == "budget" else []), *case.notes]
     if design.false_rate is None:
         notes.append("Nothing is calibrated, so a certificate is posterior success, which is no error rate.")
@@ -215,6 +227,6 @@ def _assemble(
         success=success,
         scenario=case.text,
         rules=found,
-        best=min(reached, key=reached.__getitem__, default=None),
+        best=_best(sought, found),
         notes=tuple(dict.fromkeys(notes)),
     )

@@ -13,7 +13,7 @@ from surearm.planning.distribution import Distribution
 from surearm.planning.pilot import is_pilot, read_pilot
 from surearm.planning.scenario import Scenario
 from surearm.simulation.api import noise_notes
-from surearm.simulation.worlds import Vector, World, assumed_world, beats_target, true_means
+from surearm.simulation.worlds import Vector, World, assumed_world, beats_target, logged_world, true_means
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,14 @@ def assume(design: Design, given: Any, sigma: Any, baseline: float | None) -> As
     elif design.control is not None:
         text += ", the control's too"
     return Assumption(world, text + ".", notes)
+
+
+def replayed(design: Design, data: Any) -> Assumption:
+    world = logged_world(design, data)
+    assert not callable(world.means)
+    good = int(beats_target(design, world.means).sum())
+    note = "The logged means are taken as true. If they rest on few values, the best is flattered: use them as a pilot."
+    return Assumption(world, f"The logged values are resampled: {good:,} of their means good enough.", [note])
 
 
 def _from_pilot(design: Design, source: Any, sigma: Any) -> Assumption:

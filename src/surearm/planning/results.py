@@ -1,11 +1,14 @@
-"""What planning returns."""
+"""What planning returns, and how it reads."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 from surearm.design import Design
-from surearm.display import Shown
+from surearm.display import Shown, paragraph, table
+from surearm.planning.scenario import size_text
 from surearm.simulation.results import Estimate
+
+_MISSING = "-"
 
 
 class Point(NamedTuple):
@@ -93,7 +96,80 @@ class Plan(Shown, Answer):
             rows.append({name: cell["value"] if isinstance(cell, dict) else cell for name, cell in row.items()})
         return rows + (self.easy.records() if self.easy else [])
 
-    def __str__(self) -> str:
-        from surearm.planning.text import plan_text
+    def parts(self) -> "list[tuple[str, Plan]]":
+        """The plan for each scenario, with the words that introduce it."""
+        return [("Hard scenario: ", self), ("Easy scenario: ", self.easy)] if self.easy else [("", self)]
 
-        return plan_text(self)
+    def all_notes(self) -> list[str]:
+        return list(dict.fromkeys(note for _, part in self.parts() for note in part.notes))
+
+    def headline(self) -> str:
+        goal = f"a {100 * self.success:.6g}% chance of certifying a truly good arm"
+        goal = "an" + goal[1:] if goal.startswith(("a 8", "a 11%", "a 18%")) else goal
+        value, arms = self._number(getattr(self, self.sought)), f"{self.arms or 0:,} arm{'s' * (self.arms != 1)}"
+        arms += " (the control included)" * (self.design.control is not None)
+        if self.reason:
+            text = f"With {self.rule}, {goal} is out of reach. {self.reason}"
+        elif self.sought == "budget":
+            text = f"With {arms}, {self.rule} needs a budget of {value} for {goal}."
+        elif self.sought == "effect":
+            text = f"With {arms} and a budget of {self.budget:,}, {self.rule} needs an effect of {value} for {goal}."
+        else:
+            text = f"With a budget of {self.budget:,}, {self.rule} can afford {arms} and keep {goal}."
+        if self.given_chance:
+            text += f" At your budget of {self.given_budget:,} the chance is {self.given_chance}."
+        return text
+
+    def rows(self) -> list[dict[str, str]]:
+        """The table of rules as text; empty where there is nothing to tabulate."""
+        answers = self.rules.values()
+        return [self._row(each) for each in answers] if any(a.chance or a.given_chance for a in answers) else []
+
+    def remarks(self) -> list[str]:
+        """Which rule is best, and why others have no answer."""
+        remarks = [f"{a.rule}: {a.reason}" for a in self.rules.values() if a.reason not in (None, self.reason)]
+        return [self._verdict(self[self.best]), *remarks] if self.best and len(self.rules) > 1 else remarks
+
+    def _number(self, value: float | None) -> str:
+        if value is None:
+            return _MISSING
+        return size_text(value, self.relative) if self.sought == "effect" else f"{value:,}"
+
+    def _row(self, answer: Answer) -> dict[str, str]:
+        row = {
+            "rule": answer.rule,
+            self.sought: self._number(getattr(answer, self.sought)),
+            "95% interval": f"{self._number(answer.low)} to {self._number(answer.high)}" if answer.chance else _MISSING,
+            "chance": f"{answer.chance.value:.3f}" if answer.chance else _MISSING,
+            "mean spend": f"{answer.mean_spend:,.0f}" if answer.chance else _MISSING,
+        }
+        if self.sought == "budget":
+            row["saving over uniform"] = _MISSING if answer.saving is None else f"{answer.saving:z.0%}"
+        if answer.given_chance:
+            row[f"chance at {self.given_budget:,}"] = f"{answer.given_chance.value:.3f}"
+        return row
+
+    def _verdict(self, best: Answer) -> str:
+        answered = [answer for answer in self.rules.values() if answer.chance]
+        close = [a.rule for a in answered if a is not best and _overlap(a, best)]
+        text = f"Best here: {best.rule}" + (f", too close to call against {', '.join(close)}." if close else ".")
+        thrifty = min(answered, key=lambda answer: answer.mean_spend or 0)
+        return text + f" {thrifty.rule} spends the least on average." * (self.design.stop_early and thrifty is not best)
+
+    def _curve_text(self) -> str:
+        title = f"chance with {self.rule}".ljust(25)
+        bars = ((at, f"{chance.value:.2f} {'#' * round(20 * chance.value):20}") for at, chance in self.curve)
+        return table([{self.sought: self._number(at), title: bar} for at, bar in bars])
+
+    def __str__(self) -> str:
+        blocks = []
+        for label, part in self.parts():
+            blocks += [paragraph(label + part.scenario), paragraph(part.headline())]
+            blocks += [table(rows)] if (rows := part.rows()) else []
+            blocks += map(paragraph, part.remarks())
+        blocks += map(paragraph, self.all_notes())
+        return "\n\n".join(blocks if self.easy or self.reason else [*blocks, self._curve_text()])
+
+
+def _overlap(one: Answer, other: Answer) -> bool:
+    return max(one.low or 0, other.low or 0) <= min(one.high or 0, other.high or 0)

@@ -1,22 +1,24 @@
 """The first value along a stretch at which the chance reaches the goal.
 
-Cheap trials bracket it, a line through neighbouring trials places it, and an exact trial confirms it. Where that
-disagrees with the line, as at a step, or where outcomes are so coarse that the chance has teeth, exact trials decide.
+Cheap trials bracket it, and a line through neighbouring trials places it, with runs added until it is precise enough.
+Where the runs at that place disagree with the line, as at a step, bisection decides. Where outcomes are so coarse that
+the chance has teeth, exact trials do.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from surearm.planning.trials import FINE, ROUGH, Hits, Trials
+from surearm.planning.trials import Bar, Measure, Sample, Trials, normal_score, sensitivity
 from surearm.simulation.results import Z95, Estimate
 
 _NORMAL = NormalDist()
 _STRIDE = math.log(4)
-_NOISE = 0.006  # the standard error at which a fit stops, as a fraction of the value
+_BAR_SHARE = 0.35  # of an answer's variance, what the bar may add
 _RESOLUTION = 0.01
 _COARSE = 100  # fewer distinct values of the evidence than this make teeth that matter
 
@@ -59,139 +61,186 @@ class Found(NamedTuple):
     value: float
     low: float
     high: float
+    measure: Measure
 
 
-def search(trials: Trials, stretch: Stretch) -> Found | None:
-    rough = _bracket(trials, stretch)
+def search(trials: Trials, stretch: Stretch, start: float | None = None) -> Found | None:
+    """`start` is a guess; by default, the best answer of the other rules."""
+    start = start or trials.effort.best or stretch.first
+    rough = _bracket(trials, stretch, stretch.value(stretch.place(start)))
     if rough is None:
         return None
-    if rough == stretch.first and trials.exact(rough).certified_true.low >= trials.work.success:
-        return Found(rough, rough, rough)
+    if rough == stretch.first and (there := trials.measure(rough)).chance.low >= trials.work.success:
+        return Found(rough, rough, rough, there)
     fitted = _fit(trials, stretch, rough)
     if fitted is None:
         return None
-    value = _confirm(trials, stretch, fitted[0])
-    if value is None:
+    value, error = fitted
+    bar_reps, there = trials.bar(value).reps, trials.measure(value, min(0.05, 2 * error))
+    if stretch.toothed and there.distinct < _COARSE:
+        found = _confirm(trials, stretch, value, trials.exact(value), trials.exact)
+        found = found and _first_tooth(trials, stretch, found[0])
+    else:
+        found = _confirm(trials, stretch, value, there, lambda each: trials.measure(each, 0, bar_reps))
+    if found is None:
         return None
-    if stretch.toothed:
-        value = _first_tooth(trials, stretch, value)
-    ends = (stretch.value(stretch.place(value) + side * Z95 * fitted[1]) for side in (-1, 1))
-    return Found(value, *sorted(ends))
+    low, high = sorted(stretch.value(stretch.place(found[0]) + side * Z95 * error) for side in (-1, 1))
+    return Found(found[0], low, high, found[1])
 
 
-def _reaches(trials: Trials, value: float, reach: float) -> bool | None:
-    """Whether the chance is over the goal, or None if it is too close to tell cheaply."""
-    goal = trials.work.success
-    reps = max(trials.reps(value) // 50, math.ceil(5 / trials.work.rarer))
-    hits = np.empty(0, bool)
-    for more in (reps, reps, 2 * reps):
-        hits = np.concatenate([hits, trials.sample(value, more, ROUGH, reach)])
-        chance = trials.probes[value] = Estimate.of_share(hits)
+def _probe(trials: Trials, value: float, reach: float) -> Estimate:
+    """The chance, from a few runs where it is plainly off the goal."""
+    goal, bar = trials.work.success, trials.bar(value, reach=reach)
+    hits = reps = 0
+    few = math.ceil(4 / trials.work.rarer)
+    for more in (few, 3 * few):
+        hits, reps = hits + trials.sample(value, more, bar).hits(bar.value), reps + more
+        chance = trials.probes[value] = Estimate.of_rate(hits / reps, reps)
         if not chance.low <= goal <= chance.high:
-            return chance.value > goal
-    return None
-
-
-def _bracket(trials: Trials, stretch: Stretch) -> float | None:
-    short = enough = stretch.first
-    while (verdict := _reaches(trials, enough, 1 if enough == stretch.last else 20)) is False:
-        if enough == stretch.last:
-            return None
-        short, enough = enough, stretch.moved(enough, _STRIDE)
-    while verdict is not None and (middle := stretch.between(short, enough, 0.1)) is not None:
-        verdict = _reaches(trials, middle, 4)
-        short, enough = (middle, enough) if verdict is False else (short, middle)
-    return enough
-
-
-class _Point(NamedTuple):
-    place: float
-    score: float  # the chance as a normal score, less the goal's
-    weight: float
-
-    @classmethod
-    def of(cls, place: float, hits: Hits, goal: float) -> "_Point":
-        chance = (int(hits.sum()) + 0.5) / (len(hits) + 1)
-        score = _NORMAL.inv_cdf(chance)
-        return cls(place, score - _NORMAL.inv_cdf(goal), len(hits) * _NORMAL.pdf(score) ** 2 / (chance * (1 - chance)))
-
-
-def _fit(trials: Trials, stretch: Stretch, value: float) -> tuple[float, float] | None:
-    """Return where a local line crosses the goal, with the standard error of that place."""
-    points: list[_Point] = []
-    width, error = 0.15, math.inf
-    for attempt in range(12):
-        window = sorted({stretch.moved(value, -width), value, stretch.moved(value, width)}, key=stretch.place)
-        if len(window) == 1:
-            return value, 0.0
-        reps = max(trials.reps(value) // 5, math.ceil(10 / trials.work.rarer))
-        trials.bar(trials.case(value)[0], FINE, 1.5)
-        for each in window:
-            hits = trials.sample(each, reps, FINE, 1.5 * math.exp(width))
-            points.append(_Point.of(stretch.place(each), hits, trials.work.success))
-        here = stretch.place(value)
-        reach = max(abs(stretch.place(each) - here) for each in window)
-        places, scores, weights = np.array([point for point in points if abs(point.place - here) <= 1.5 * reach]).T
-        centre, level = np.average(places, weights=weights), np.average(scores, weights=weights)
-        leverage = weights @ (places - centre) ** 2
-        slope = weights @ ((places - centre) * scores) / leverage
-        if slope * math.sqrt(leverage) < 3:  # too flat to trust: look wider, and move if the level says which way
-            off = level * math.sqrt(weights.sum())
-            if off < -3 and value == stretch.last:
-                return None
-            width, error = min(2 * width, 2 * _STRIDE), math.inf
-            value = stretch.moved(value, -math.copysign(width, off)) if abs(off) > 3 else value
-            continue
-        root = centre - level / slope
-        noise = math.sqrt(1 / weights.sum() + (root - centre) ** 2 / leverage) / slope
-        error = math.hypot(noise, trials.bar_error(value) / slope)
-        before, value = value, stretch.value(min(here + 3 * reach, max(here - 3 * reach, root)))
-        if value == before == stretch.last and root > here + 3 * error:
-            return None
-        pinned = value == before and value in (stretch.first, stretch.last)
-        if pinned or (abs(root - here) <= reach / 2 and (noise <= _NOISE or attempt >= 5)):
             break
-        width = min(_STRIDE, max(0.1, 0.2 / slope))
-    return value, float(error)
+    return chance
 
 
-def _confirm(trials: Trials, stretch: Stretch, value: float) -> float | None:
-    """Keep a value whose exact chance agrees with the goal. Otherwise step across the goal, then bisect."""
-    goal, step = trials.work.success, 2 * _RESOLUTION
+def _bracket(trials: Trials, stretch: Stretch, value: float) -> float | None:
+    """Stride from a value until the goal is crossed, then bisect until the chance cannot be told from it cheaply."""
+    goal = trials.work.success
     short: float | None = None
     enough: float | None = None
     while True:
-        chance = trials.exact(value).certified_true
-        agrees = abs(chance.value - goal) <= 3 * math.sqrt(goal * (1 - goal) / trials.reps(value))
-        if agrees and not (stretch.toothed and _distinct(trials, value) < _COARSE and chance.value < goal):
+        chance = _probe(trials, value, 1 if value == stretch.last else 4 if short and enough else 20)
+        if chance.low <= goal <= chance.high:
             return value
-        short, enough = (short, value) if chance.value >= goal else (value, enough)
-        if short is not None and enough is not None:
-            following = stretch.between(short, enough, _RESOLUTION)
+        short, enough = (value, enough) if chance.value < goal else (short, value)
+        if short and enough:
+            following = stretch.between(short, enough, 0.1)
+        elif short:
+            following = stretch.moved(value, _STRIDE * (1.5 if chance.value < goal / 5 else 1))
         else:
-            following, step = stretch.moved(value, step if enough is None else -step), 2 * step
+            following = stretch.moved(value, -_STRIDE)
         if following is None or following == value:
             return enough
         value = following
 
 
-def _distinct(trials: Trials, value: float) -> float:
-    """How many values the evidence takes, or infinity where too few repetitions repeat one to tell."""
-    evidence = trials.exact(value).outcomes["evidence"]
-    count = len(np.unique(evidence))
-    return count if 5 * count < np.count_nonzero(evidence) else math.inf
+class _Line(NamedTuple):
+    """The chance as a normal score, less the goal's, against the place."""
+
+    centre: float
+    level: float
+    slope: float
+    weight: float
+    leverage: float
+
+    @classmethod
+    def through(cls, samples: list[Sample], bar: Bar, stretch: Stretch, goal: float) -> "_Line":
+        points = []
+        for at in dict.fromkeys(sample.at for sample in samples):
+            there = [sample for sample in samples if sample.at == at]
+            reps = sum(sample.simulation.reps for sample in there)
+            score = normal_score(sum(sample.hits(bar.value) for sample in there), reps)
+            weight = reps * _NORMAL.pdf(score) ** 2 / (_NORMAL.cdf(score) * _NORMAL.cdf(-score))
+            points.append((stretch.place(at), score - _NORMAL.inv_cdf(goal), weight))
+        places, scores, weights = np.array(points).T
+        centre, level = np.average(places, weights=weights), np.average(scores, weights=weights)
+        leverage = max(1e-12, weights @ (places - centre) ** 2)
+        return cls(centre, level, weights @ ((places - centre) * (scores - level)) / leverage, weights.sum(), leverage)
+
+    @property
+    def steepness(self) -> float:
+        """The slope, in its own standard errors."""
+        return self.slope * math.sqrt(self.leverage)
+
+    @property
+    def root(self) -> float:
+        return self.centre - self.level / self.slope
+
+    @property
+    def noise(self) -> float:
+        """The standard error of the root."""
+        return math.sqrt(1 / self.weight + (self.root - self.centre) ** 2 / self.leverage) / self.slope
 
 
-def _first_tooth(trials: Trials, stretch: Stretch, value: float) -> float:
+def _fit(trials: Trials, stretch: Stretch, value: float) -> tuple[float, float] | None:
+    """Return where a local line crosses the goal, with the standard error of that place.
+
+    Runs go either side of the value until the slope is known, and then to the value itself, where no bend misleads.
+    """
+    goal, best = trials.work.success, trials.effort.best
+    care = trials.care(value, behind=True)
+    width, error, sides, spent = 0.3, math.inf, True, 0.0
+    batch = least = min(care.runs / 3, 60 / trials.work.rarer)
+    bar_reps = care.runs / 2 if trials.case(value)[0].stop_early else 0.0
+    for _ in range(16):
+        window = sorted({stretch.moved(value, -width), value, stretch.moved(value, width)}, key=stretch.place)
+        if len(window) == 1:
+            return value, 0.0
+        bar, spent = trials.bar(value, bar_reps), spent + batch
+        for each in window if sides else [value]:
+            trials.sample(each, batch / (len(window) if sides else 1), bar)
+        here = stretch.place(value)
+        reach = max(abs(stretch.place(each) - here) for each in window)
+        samples = trials.near(value, max(0.35, 1.5 * reach), bar)
+        line = _Line.through(samples, bar, stretch, goal)
+        if line.steepness < 3:  # too flat to trust: look wider, and move if the level says which way
+            off = line.level * math.sqrt(line.weight)
+            if off < -3 and value == stretch.last:
+                return None
+            width, error, sides = min(1.6 * width, 2 * _STRIDE), math.inf, True
+            value = stretch.moved(value, -math.copysign(width, off)) if abs(off) > 3 else value
+            continue
+        care = trials.care(value, behind=best is not None and line.root - 3 * line.noise > stretch.place(best))
+        runs = sum(sample.simulation.reps for sample in samples)
+        aim = max(care.error, line.noise * math.sqrt(min(1, runs / care.runs)))
+        pull = sensitivity(samples, bar) / line.slope  # how far the root moves with the bar
+        if (needed := min(care.runs, bar.reps * (pull * bar.error / aim) ** 2 / _BAR_SHARE)) > 2 * bar.reps:
+            bar = trials.bar(value, bar_reps := needed)
+            if (moved := _Line.through(samples, bar, stretch, goal)).steepness > 0:
+                line = moved
+        error = math.hypot(line.noise, pull * bar.error)
+        before, value = value, stretch.value(min(here + 3 * reach, max(here - 3 * reach, line.root)))
+        if value == before == stretch.last and line.root > here + 3 * error:
+            return None
+        close = abs(line.root - here) <= reach / 2
+        wanted = runs * (line.noise**2 / max(care.error**2 - (pull * bar.error) ** 2, care.error**2 / 2) - 1)
+        wanted = min(wanted, care.runs - spent)
+        pinned = value == before and value in (stretch.first, stretch.last) and abs(line.root - here) > 3 * error
+        if pinned or (close and wanted < runs / 10):
+            return stretch.moved(value, 1e-12) if stretch.place(value) < line.root else value, error
+        width, sides = min(_STRIDE, max(0.1, 0.25 / line.slope)), not close or line.steepness < 5
+        batch = max(least, min(wanted, runs * (1 if sides else 2.5)))
+    return value, error
+
+
+def _confirm(
+    trials: Trials, stretch: Stretch, value: float, there: Measure, measure: Callable[[float], Measure]
+) -> tuple[float, Measure] | None:
+    """Keep a value whose chance agrees with the goal. Otherwise step across the goal, then bisect."""
+    goal, step = trials.work.success, 2 * _RESOLUTION
+    short: float | None = None
+    enough: tuple[float, Measure] | None = None
+    while True:
+        chance = there.chance.value
+        agrees = abs(chance - goal) <= 3 * math.sqrt(goal * (1 - goal) / there.reps)
+        if agrees and (chance >= goal or not (enough or (stretch.toothed and there.distinct < _COARSE))):
+            return value, there
+        short, enough = (short, (value, there)) if chance >= goal else (value, enough)
+        if short is not None and enough is not None:
+            following = stretch.between(short, enough[0], _RESOLUTION)
+        else:
+            following, step = stretch.moved(value, step if enough is None else -step), 2 * step
+        if following is None or following == value:
+            return enough
+        value, there = following, measure(following)
+
+
+def _first_tooth(trials: Trials, stretch: Stretch, value: float) -> tuple[float, Measure]:
     """With few possible outcomes the chance zigzags, and a smaller value may reach the goal too."""
-    distinct, goal = _distinct(trials, value), trials.work.success
-    if distinct >= _COARSE:
-        return value
-    places = stretch.place(value) - np.linspace(min(0.4, 4 / distinct), 0, 24)
-    for each in dict.fromkeys(map(stretch.value, places)):
+    goal, span = trials.work.success, min(0.4, 4 / trials.exact(value).distinct)
+    for each in dict.fromkeys(map(stretch.value, stretch.place(value) - np.linspace(span, 0, 24))):
         if each == value:
             break
-        likely = Estimate.of_share(trials.sample(each, max(100, trials.reps(each) // 4), FINE, 1)).high >= goal
-        if likely and trials.exact(each).certified_true.value >= goal:
-            return each
-    return value
+        reps = max(100, trials.reps(each) // 4)
+        likely = trials.sample(each, reps, trials.bar(each, 4 * reps, 1)).simulation.certified_true.high >= goal
+        if likely and trials.exact(each).chance.value >= goal:
+            return each, trials.exact(each)
+    return value, trials.exact(value)

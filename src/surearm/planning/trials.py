@@ -1,13 +1,14 @@
-"""The chance of a true certificate at one value of whatever is sought, at three levels of care."""
+"""The chance of a true certificate at one value of whatever is sought, and the bars that it is held against."""
 
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from surearm.design import Design
 from surearm.progress import progress
@@ -16,9 +17,31 @@ from surearm.simulation.calibration import calibrate, calibration_reps
 from surearm.simulation.results import Estimate, Simulation
 from surearm.simulation.worlds import World
 
-Hits = NDArray[np.bool_]
-ROUGH, FINE, FULL = 1 / 40, 1 / 4, 1.0  # shares of a real calibration's repetitions
-_USUAL_WORK = 110_000  # experiments simulated for one answer; only the progress bar depends on it
+NEAR = 1.5  # a bar serves designs whose budget and arms are within this factor of its own
+_FEW_ARMS = 10  # up to here a full calibration takes about a tenth of a second
+_USUAL_REPS = 10_000
+
+
+class Care(NamedTuple):
+    """A search ends at this standard error, as a fraction of the answer, or after so many times `reps` runs."""
+
+    error: float
+    runs: float
+
+
+OWN, RIVAL, BEHIND = Care(0.01, 2.0), Care(0.013, 1.0), Care(0.02, 0.25)
+
+
+class Bar(NamedTuple):
+    design: Design
+    reps: int
+    value: float
+
+    @property
+    def error(self) -> float:
+        """The standard error: in the tail, the density of the evidence is about its value times the rate."""
+        rate = self.design.false_rate
+        return 1 / (max(2.5, self.value) * math.sqrt(rate * self.reps)) if rate else 0.0
 
 
 @dataclass(frozen=True)
@@ -30,14 +53,30 @@ class Work:
     seed: int
     workers: int | None
     executor: Executor | None
+    bars: list[Bar] = field(default_factory=list)
 
     def reps_for(self, design: Design) -> int:
         """Fewer with many arms, and more where failures or successes are rare."""
-        return self.reps or max(500, min(10_000, 4_000_000 // len(design.arms)), math.ceil(50 / self.rarer))
+        usual = min(_USUAL_REPS, 4_000_000 // len(design.arms))
+        return self.reps or max(500, usual, math.ceil(50 / self.rarer))
 
     @property
     def rarer(self) -> float:
         return min(self.success, 1 - self.success)
+
+    def bar(self, design: Design, reps: float = 0, reach: float = NEAR) -> Bar:
+        """The best bar at hand within a factor `reach` of the design, or a new one if none rests on `reps` runs."""
+        if design.false_rate is None:
+            return Bar(design, 0, 0.0)
+        rate, full = design.false_rate, calibration_reps(design)
+        reps = math.ceil(min(full, max(reps, 10 / rate)))
+        if known := [bar for bar in self.bars if bar.reps >= reps and _near(design, bar.design, reach)]:
+            return max(known, key=lambda bar: bar.reps)
+        # Calibration errs a standard error to the safe side. Give back what that costs at fewer repetitions.
+        eased = rate + math.sqrt(rate * (1 - rate)) * (reps**-0.5 - full**-0.5)
+        null = design.replace(false_rate=eased if eased < 1 else rate)
+        self.bars.append(Bar(design, reps, calibrate(null, reps=reps, workers=self.workers, executor=self.executor)))
+        return self.bars[-1]
 
 
 class Meter:
@@ -62,63 +101,134 @@ def metered(answers: int) -> Iterator[Meter]:
         yield Meter(advance)
 
 
-class Trials:
-    """`case` gives the design and the world at a value. A bar serves nearby designs too, except in `exact`."""
+@dataclass(frozen=True)
+class Effort:
+    """How hard to look for one rule's answer. `best` is the best answer so far, which the design's own rule lacks."""
 
-    def __init__(self, case: Callable[[float], tuple[Design, World]], work: Work, meter: Meter) -> None:
-        self.case, self.work, self._meter = case, work, meter
+    work: Work
+    meter: Meter
+    own: bool = True
+    best: float | None = None
+
+
+class Sample(NamedTuple):
+    at: float
+    simulation: Simulation
+
+    def hits(self, bar: float) -> int:
+        """True certificates against another bar. A run that may stop early knows only the bar that it ran against."""
+        simulation = self.simulation if self.simulation.design.stop_early else replace(self.simulation, bar=bar)
+        return int(simulation.hits("certified_true").sum())
+
+
+class Measure(NamedTuple):
+    chance: Estimate
+    spend: float
+    reps: int
+    distinct: float  # how many values the evidence takes; infinite where too few runs repeat one to tell
+
+
+class Trials:
+    """Simulations along one search. `case` gives the design and the world at a value."""
+
+    def __init__(self, case: Callable[[float], tuple[Design, World]], effort: Effort) -> None:
+        self.case, self.effort, self.work = case, effort, effort.work
         self.probes: dict[float, Estimate] = {}
-        self._bars: list[tuple[float, Design, float]] = []
-        self._exact: dict[float, Simulation] = {}
-        self._seeds = np.random.default_rng(work.seed)
+        self._samples: list[Sample] = []
+        self._exact: dict[float, Measure] = {}
+        self._seeds = np.random.default_rng(self.work.seed)
 
     def reps(self, value: float) -> int:
         return self.work.reps_for(self.case(value)[0])
 
-    def bar(self, design: Design, care: float, reach: float = 1.0) -> float:
-        """A bar calibrated with at least this care, for a design within a factor `reach` of this one."""
-        known = [(its, bar) for its, other, bar in self._bars if its >= care and _near(design, other, reach)]
-        if known or design.false_rate is None:
-            return max(known, default=(0, 0.0))[1]
-        rate, full = design.false_rate, calibration_reps(design)
-        reps = min(full, max(round(care * full), math.ceil(10 / rate)))
-        # Calibration errs a standard error to the safe side. Give back what that costs at fewer repetitions.
-        eased = rate + math.sqrt(rate * (1 - rate)) * (reps**-0.5 - full**-0.5)
-        bar = calibrate(
-            design.replace(false_rate=eased if eased < 1 else rate),
-            reps=reps,
-            workers=self.work.workers,
-            executor=self.work.executor,
-        )
-        self._bars.append((care, design, bar))
-        self._meter.add(reps / full * 40_000 / _USUAL_WORK)
-        return bar
+    def thorough(self, value: float) -> bool:
+        """Whether the answer is checked against its very own bar: where `reps` asks for it, or that costs little."""
+        return self.effort.own and (self.work.reps is not None or len(self.case(value)[0].arms) <= _FEW_ARMS)
 
-    def bar_error(self, value: float) -> float:
-        """The standard error of a fine bar, as a normal score: in the tail, the density is about 2.5 times the rate."""
+    def care(self, value: float, behind: bool) -> Care:
+        """With `runs` as a count. Uniform sampling is the yardstick, and cheap, so it is never left rough."""
         design = self.case(value)[0]
-        return 0.4 / math.sqrt(design.false_rate * FINE * calibration_reps(design)) if design.false_rate else 0.0
+        behind = behind and design.rule != "uniform" and len(design.arms) > _FEW_ARMS
+        error, runs = OWN if self.effort.own else BEHIND if behind else RIVAL
+        more = max(1.0, self.reps(value) / _USUAL_REPS) if self.work.reps else 1.0
+        more *= 2 if self.thorough(value) else 1
+        return Care(error / math.sqrt(more), max(runs * self.reps(value) * min(2, more), 30 / self.work.rarer))
 
-    def _simulate(self, value: float, reps: int, seed: int, care: float, reach: float) -> Simulation:
-        design, world = self.case(value)
-        bar = self.bar(design, care, reach)
-        simulation = simulate_world(design, world, reps, seed, self.work.workers, self.work.executor, bar=bar)
-        self._meter.add(reps / self.work.reps_for(design) * 10_000 / _USUAL_WORK)
+    def bar(self, value: float, reps: float = 0, reach: float = NEAR) -> Bar:
+        return self.work.bar(self.case(value)[0], reps, reach)
+
+    def _simulate(self, value: float, reps: float, seed: int, bar: Bar) -> Simulation:
+        work, reps = self.work, math.ceil(reps)
+        simulation = simulate_world(*self.case(value), reps, seed, work.workers, work.executor, bar=bar.value)
+        self.effort.meter.add(reps / self.reps(value) / 2)
         return simulation
 
-    def sample(self, value: float, reps: int, care: float, reach: float) -> Hits:
+    def sample(self, value: float, reps: float, bar: Bar) -> Sample:
         """Simulate on draws of its own."""
-        return self._simulate(value, reps, int(self._seeds.integers(2**63)), care, reach).hits("certified_true")
+        self._samples.append(Sample(value, self._simulate(value, reps, int(self._seeds.integers(2**63)), bar)))
+        return self._samples[-1]
+
+    def near(self, value: float, reach: float, bar: Bar) -> list[Sample]:
+        """The samples that can be held against a bar, within `reach` of a value on the log scale."""
+        design = self.case(value)[0]
+        return [
+            sample
+            for sample in self._samples
+            if abs(math.log(sample.at / value)) <= reach
+            and round_robin(sample.simulation.design) == round_robin(design)
+            and (not design.stop_early or abs(sample.simulation.bar - bar.value) <= 3 * bar.error)
+        ]
 
     def sketch(self, value: float) -> Estimate:
         """A point of the curve. All points share their draws, so that it is smooth."""
-        return self._simulate(value, max(100, self.reps(value) // 10), self.work.seed, ROUGH, 4.5).certified_true
+        reps = self.reps(value) // (10 if self.thorough(value) else 25 if self.effort.own else 50)
+        return self._simulate(value, max(100, reps), self.work.seed, self.bar(value, reps, 4.5)).certified_true
 
-    def exact(self, value: float) -> Simulation:
+    def exact(self, value: float) -> Measure:
         """What `simulate` gives."""
         if value not in self._exact:
-            self._exact[value] = self._simulate(value, self.reps(value), self.work.seed, FULL, 1.0)
+            bar = self.bar(value, math.inf, 1)
+            sample = Sample(value, self._simulate(value, self.reps(value), self.work.seed, bar))
+            self._exact[value] = _measure(sample.simulation.design, [sample], bar)
         return self._exact[value]
+
+    def measure(self, value: float, reach: float = 0.0, bar_reps: float = 0) -> Measure:
+        """The chance at a value, from the runs within `reach` of it, and more if those are few."""
+        if self.thorough(value):
+            return self.exact(value)
+        bar, least = self.bar(value, bar_reps), self.care(value, behind=True).runs / 4
+        missing = least - sum(sample.simulation.reps for sample in self.near(value, reach, bar))
+        if missing > 0:
+            self.sample(value, missing, bar)
+        return _measure(self.case(value)[0], self.near(value, reach, bar), bar)
+
+
+def _measure(design: Design, samples: list[Sample], bar: Bar) -> Measure:
+    runs = [sample.simulation for sample in samples]
+    reps = sum(each.reps for each in runs)
+    used = np.average([each.mean_spend / each.design.required_budget for each in runs], weights=[e.reps for e in runs])
+    evidence = max(runs, key=lambda each: each.reps).outcomes["evidence"]
+    distinct = len(np.unique(evidence))
+    return Measure(
+        Estimate.of_rate(sum(sample.hits(bar.value) for sample in samples) / reps, reps),
+        float(used * design.required_budget),
+        reps,
+        distinct if 5 * distinct < np.count_nonzero(evidence) else math.inf,
+    )
+
+
+def normal_score(hits: int, reps: int) -> float:
+    return NormalDist().inv_cdf((hits + 0.5) / (reps + 1))
+
+
+def sensitivity(samples: list[Sample], bar: Bar) -> float:
+    """How far the chance falls, as a normal score, when the bar rises by 1. Often the bar is hardly what decides."""
+    if bar.design.stop_early:
+        return 1.0
+    level, step = max(bar.value, -NormalDist().inv_cdf(bar.design.delta)), 0.4
+    reps = sum(sample.simulation.reps for sample in samples)
+    low, high = (sum(sample.hits(each) for sample in samples) for each in (level - step / 2, level + step))
+    return (normal_score(low, reps) - normal_score(max(0, high - 1), reps)) / (step * (1.5 if bar.value else 1))
 
 
 def round_robin(design: Design) -> bool:
@@ -127,4 +237,5 @@ def round_robin(design: Design) -> bool:
 
 def _near(one: Design, other: Design, reach: float) -> bool:
     ratios = one.required_budget / other.required_budget, len(one.arms) / len(other.arms)
-    return all(1 / reach <= ratio <= reach for ratio in ratios) and round_robin(one) == round_robin(other)
+    alike = one.allocation is other.allocation and all(1 / reach <= ratio <= reach for ratio in ratios)
+    return alike and round_robin(one) == round_robin(other)

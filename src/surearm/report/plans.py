@@ -1,10 +1,9 @@
 """The document of a plan."""
 
-from surearm.planning import text
 from surearm.planning.results import Plan
 from surearm.report import designs
 from surearm.report.axis import linear, logarithmic, shares
-from surearm.report.document import Curves, Document, Intervals, Mark, Row, Section, Series, rule_colours, unwrapped
+from surearm.report.document import Curves, Document, Intervals, Mark, Row, Section, Series, rule_colours
 from surearm.simulation.results import Estimate
 
 _SOUGHT = {"budget": "budget needed", "effect": "smallest effect detected", "arms": "arms afforded"}
@@ -16,10 +15,10 @@ def _percent(plan: Plan) -> int:
 
 def _answers(plan: Plan, title: str) -> Intervals | None:
     colours, rows = rule_colours(plan.rules), []
-    for rule, answer in plan.rules.items():
+    for (rule, answer), cells in zip(plan.rules.items(), plan.rows(), strict=False):
         value = getattr(answer, plan.sought)
         found = Estimate(value, answer.low or value, answer.high or value) if answer.chance else None
-        rows.append(Row(text._row(plan, answer), found, colours[rule], strong=rule == plan.best))
+        rows.append(Row(cells, found, colours[rule], strong=rule == plan.best))
     ends = [_percent(plan) * row.estimate.high for row in rows if row.estimate]
     if not ends:
         return None
@@ -46,15 +45,12 @@ def _curves(plan: Plan, title: str) -> Curves | None:
 
 
 def _sections(plan: Plan, label: str, answered: bool) -> list[Section]:
-    scenario, headline, *remarks = (unwrapped(part) for part in text._scenario(plan, ""))
-    rows = [text._row(plan, answer) for answer in plan.rules.values()]
-    tabled = any(answer.chance or answer.given_chance for answer in plan.rules.values())
     title = (label + _SOUGHT[plan.sought]).capitalize()
     answers = _answers(plan, title)
-    said = [*([] if answered else [f"{scenario} {headline}"]), *remarks[tabled:]]
+    said = [*([] if answered else [f"{plan.scenario} {plan.headline()}"]), *plan.remarks()]
     found = []
-    if said or tabled:
-        found.append(Section(title, said, answers, rows if tabled and not answers else ()))
+    if said or plan.rows():
+        found.append(Section(title, said, answers, () if answers else plan.rows()))
     if curves := _curves(plan, f"{label}chance by {plan.sought}".capitalize()):
         note = "The chance of certifying a truly good arm. Bands are 95% intervals, from simulation noise alone."
         found.append(Section(curves.title, [note], curves))
@@ -62,15 +58,11 @@ def _sections(plan: Plan, label: str, answered: bool) -> list[Section]:
 
 
 def document(plan: Plan) -> Document:
-    label = "Hard scenario: " if plan.easy else ""
-    sections = _sections(plan, label, answered=True)
-    if plan.easy:
-        sections += _sections(plan.easy, "Easy scenario: ", answered=False)
-    notes = dict.fromkeys([*plan.notes, *(plan.easy.notes if plan.easy else ())])
+    sections = [each for label, part in plan.parts() for each in _sections(part, label, answered=part is plan)]
     return Document(
         kind="Plan",
-        headline=text._headline(plan),
-        text=[label + plan.scenario, *notes],
+        headline=plan.headline(),
+        text=[plan.parts()[0][0] + plan.scenario, *plan.all_notes()],
         sections=[*sections, designs.section(plan.design)],
         tone="no" if plan.reason else "open",
     )
