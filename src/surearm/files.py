@@ -19,10 +19,8 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
             target.write_text(text, encoding="utf-8", newline="")
             return
         target = target.resolve()
-        if target.exists():
-            with target.open("rb") as existing:
-                if existing.read(15) == b"SQLite format 3":
-                    raise InputError(f"{os.fspath(path)} is a database, and is not overwritten; choose another name")
+        if _is_database(target) or _is_database(Path(re.sub(r"-(wal|shm|journal)$", "", str(target)))):
+            raise InputError(f"{os.fspath(path)} is a database, and is not overwritten; choose another name")
         draft = target.with_name(f".{target.name}.{os.getpid()}.part")
         try:
             draft.write_text(text, encoding="utf-8", errors="replace", newline="")
@@ -31,6 +29,13 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:

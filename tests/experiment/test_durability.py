@@ -122,8 +122,7 @@ def test_every_tell_is_synced_and_so_is_every_round_that_matters(sqlite_path, mo
     append, levels = SqlLog.append, set()
 
     def watched(log, event):
-        with log._session.use() as connection:
-            levels.add((event.kind, connection.exec_driver_sql("PRAGMA synchronous").scalar()))
+        levels.add((event.kind, log._session.execute("PRAGMA synchronous")[0][0]))
         append(log, event)
 
     monkeypatch.setattr(SqlLog, "append", watched)

@@ -5,6 +5,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from storage.helpers import append
 
 from surearm.errors import InputError
 from surearm.storage.log import Event, MemoryLog
@@ -21,12 +22,6 @@ def log(request):
     log = MemoryLog(HEADER) if request.param == "memory" else create_log(request.getfixturevalue(request.param), HEADER)
     yield log
     log.close()
-
-
-def append(log, *events):
-    with log.transaction(write=True):
-        for event in events:
-            log.append(event)
 
 
 def test_a_new_log_has_only_its_header(log):
@@ -47,7 +42,10 @@ def test_a_writer_sees_its_own_writes(log):
     with log.transaction(write=True):
         log.append(B)
         log.save_checkpoint(1, "state")
-        assert (log.read(), log.find("b"), log.checkpoint()) == ([B], (1, B), (1, "state"))
+        assert (log.find("b"), log.read(), log.checkpoint()) == ((1, B), [B], (1, "state"))
+        log.append(A)
+        log.append(C)
+        assert (log.read(3), log.read(1), log.find("c")) == ([], [A, C], (3, C))
 
 
 @pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])

@@ -3,12 +3,10 @@ import traceback
 from urllib.parse import urlsplit
 
 import pytest
+from storage.helpers import A, B, append, read
 
 from surearm.errors import StorageError
-from surearm.storage.log import Event
 from surearm.storage.sql import create_log, open_log
-
-A, B = Event("tell", 1, [1.5], "a"), Event("ask", 2, None)
 
 
 @pytest.fixture
@@ -21,7 +19,7 @@ def test_tables_are_prefixed_and_live_beside_others(server, postgres_schema, pos
     server.execute("CREATE TABLE events AS SELECT 7 AS x; CREATE TABLE alembic_version AS SELECT 'theirs' AS v")
     create_log(postgres_url.replace("postgresql://", "postgres://"), {})
     tables = server.execute("SELECT tablename FROM pg_tables WHERE schemaname = %s", [postgres_schema])
-    ours = {f"surearm_{name}" for name in ("checkpoints", "events", "experiments", "format")}
+    ours = {f"surearm_{name}" for name in ("checkpoints", "events", "experiments", "format", "tails")}
     assert {name for (name,) in tables} == ours | {"events", "alembic_version"}
     assert server.execute("SELECT * FROM events, alembic_version").fetchall() == [(7, "theirs")]
 
@@ -50,10 +48,10 @@ def test_an_idle_connection_that_was_lost_is_replaced(postgres_url, hang_up):
 def test_a_connection_lost_in_a_transaction_is_an_error(postgres_url, hang_up, more, message):
     def write():
         with log.transaction(write=True):
-            log.append(A)
+            log.save_checkpoint(0, "lost")
             hang_up()
             if more:
-                log.append(B)
+                log.append(A)
 
     log = create_log(postgres_url, {})
     with pytest.raises(StorageError, match=message):
@@ -65,8 +63,14 @@ def test_a_connection_lost_in_a_transaction_is_an_error(postgres_url, hang_up, m
 
 def test_writes_are_durable_whatever_the_servers_default(postgres_url):
     log = create_log(postgres_url.replace("options=", "options=-csynchronous_commit%3Doff%20"), {})
-    with log.transaction(write=True), log._session.use() as connection:
-        assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
+    with log.transaction(write=True):
+        assert log._session.execute("SHOW synchronous_commit") == [("on",)]
+
+
+def test_times_are_exact_whatever_the_servers_default(postgres_url):
+    log = create_log(postgres_url.replace("options=", "options=-cextra_float_digits%3D0%20"), {})
+    append(log, event := A._replace(time=1_700_000_000.123456))
+    assert read(log) == [event]
 
 
 def test_passwords_stay_out_of_errors_and_reprs(postgres_url):

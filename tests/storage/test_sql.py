@@ -7,25 +7,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from storage.helpers import A, B, read
 
 from surearm.errors import InputError, StorageError
-from surearm.storage import migrations, schema, sql
+from surearm.storage import migrations, sql_log
 from surearm.storage.log import Event
 from surearm.storage.sql import check_free, create_log, open_log
-
-A, B = Event("tell", 1, [1.5], "a", 2.5), Event("ask", 2, {"x": 1})
-
-
-def read(log):
-    with log.transaction(write=False):
-        return log.read()
-
-
-def connect(location):
-    return sql._visit(sql._backend(location), write=True)
 
 
 def count(log, times):
@@ -95,12 +83,11 @@ def test_a_bad_event_is_refused_whole(location, bad):
 
 def test_a_killed_create_leaves_no_experiment(location):
     script = """
-import os, sys, sqlalchemy
+import os, sys
+from surearm.storage.session import Session
 from surearm.storage.sql import Event, create_log
-@sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
-def die(connection, cursor, statement, *_):
-    if statement.startswith("INSERT INTO surearm_events"):
-        os._exit(9)
+commit = Session._commit
+Session._commit = lambda session: os._exit(9) if session._writing else commit(session)
 create_log(sys.argv[1], {}, events=[Event("tell", 0, "x" * 5_000_000)])
 """
     assert subprocess.run([sys.executable, "-c", script, location]).returncode == 9
@@ -167,14 +154,8 @@ def test_calls_need_the_right_transaction(location):
         assert log.read() == []
 
 
-def test_the_migrations_build_the_tables_as_defined(location):
-    create_log(location, {})
-    with connect(location) as connection:
-        options = {"version_table": "surearm_format", "compare_type": True}
-        context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, schema.metadata) == []
-        assert context.get_current_revision() == str(schema.FORMAT)
-    assert ScriptDirectory(str(migrations.SCRIPTS)).get_current_head() == str(schema.FORMAT)
+def test_the_last_migration_is_the_format():
+    assert ScriptDirectory(str(migrations.SCRIPTS)).get_current_head() == str(sql_log.FORMAT)
 
 
 @pytest.fixture
@@ -184,22 +165,22 @@ def release(tmp_path, monkeypatch):
     def release(*statements):
         scripts = shutil.copytree(migrations.SCRIPTS, tmp_path / "100% later", dirs_exist_ok=True)
         (scripts / "versions" / "later.py").write_text(
-            f"from alembic import op\nrevision, down_revision = '{schema.FORMAT + 1}', '{schema.FORMAT}'\n"
+            f"from alembic import op\nrevision, down_revision = '{sql_log.FORMAT + 1}', '{sql_log.FORMAT}'\n"
             f"def upgrade():\n    for statement in {statements!r}:\n        op.execute(statement)\n"
         )
         monkeypatch.setattr(migrations, "SCRIPTS", scripts)
-        monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
+        monkeypatch.setattr(sql_log, "FORMAT", sql_log.FORMAT + 1)
 
     return release
 
 
 def test_an_older_format_is_upgraded_once_and_then_refused_by_the_older_release(location, release, monkeypatch):
     old = create_log(location, {}, events=[A])
-    release("UPDATE surearm_events SET round = round + 10")
-    assert read(open_log(location)) == read(open_log(location)) == [A._replace(round=11)]
+    release("CREATE TABLE surearm_later (x INTEGER)")
+    assert read(open_log(location)) == read(open_log(location)) == [A]
     monkeypatch.undo()
     for attempt in (lambda: open_log(location), lambda: create_log(location, {}, name="b"), lambda: count(old, 1)):
-        with pytest.raises(StorageError, match=rf"format {schema.FORMAT + 1}.*Upgrade surearm"):
+        with pytest.raises(StorageError, match=rf"format {sql_log.FORMAT + 1}.*Upgrade surearm"):
             attempt()
 
 
@@ -212,13 +193,12 @@ def test_a_failed_upgrade_changes_nothing(location, release, monkeypatch):
     assert read(open_log(location)) == [A]
 
 
-def test_opening_imports_no_alembic(location):
+def test_opening_imports_neither_alembic_nor_sqlalchemy(location):
     create_log(location, {})
     script = """
-import sys, surearm.storage.log
-assert "sqlalchemy" not in sys.modules
+import sys
 from surearm.storage.sql import open_log
 open_log(sys.argv[1])
-assert "alembic" not in sys.modules
+assert not {"alembic", "sqlalchemy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, location], check=True)

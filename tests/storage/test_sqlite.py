@@ -4,27 +4,17 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
+from pathlib import Path, PureWindowsPath
 
 import pytest
+from storage.helpers import A, B, append, read, unprivileged
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import session
 from surearm.storage.log import Event
 from surearm.storage.sql import check_free, create_log, open_log
-
-A, B = Event("tell", 1, [1.5], "a"), Event("ask", 2, None)
-
-
-def read(log):
-    with log.transaction(write=False):
-        return log.read()
-
-
-def append(log, event):
-    with log.transaction(write=True):
-        log.append(event)
+from surearm.storage.sqlite import uri
 
 
 def files(folder):
@@ -95,6 +85,13 @@ def test_odd_paths_and_a_change_of_folder(tmp_path, monkeypatch, name):
     assert read(open_log(f"sqlite:///{tmp_path / name}")) == [A]
 
 
+@pytest.mark.parametrize(
+    ("path", "expected"), [(r"\\server\share\a b.db", "//server/share/a%20b.db"), (r"C:\lab\a.db", "/C:/lab/a.db")]
+)
+def test_a_windows_path_gives_a_uri_without_a_host(path, expected):
+    assert uri(PureWindowsPath(path), "ro") == f"file://{expected}?mode=ro"
+
+
 @pytest.mark.parametrize("held_open", [False, True])
 def test_the_file_is_whole_after_a_process_ends_without_closing(sqlite_path, held_open):
     log = create_log(sqlite_path, {})
@@ -105,7 +102,7 @@ import sys
 from surearm.storage.sql import Event, open_log
 log = open_log(sys.argv[1])
 with log.transaction(write=True):
-    log.append(Event("ask", 2, None))
+    log.append(Event("ask", 2, {"x": 1}))
 """
     assert subprocess.run([sys.executable, "-c", script, sqlite_path], capture_output=True).stderr == b""
     assert len(os.listdir(sqlite_path.parent)) == (3 if held_open else 1)
@@ -125,16 +122,6 @@ def test_a_deleted_or_replaced_file_takes_no_writes(sqlite_path):
         append(second, A)
     new.close()
     assert read(open_log(sqlite_path)) == [B]
-
-
-@contextmanager
-def unprivileged():
-    user = os.geteuid()
-    os.seteuid(user or 65534)
-    try:
-        yield
-    finally:
-        os.seteuid(user)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
@@ -163,10 +150,9 @@ def test_a_full_disk_spoils_the_whole_transaction_and_no_later_one(sqlite_path):
     def overfill():
         with log.transaction(write=True):
             log.append(B)
-            with log._session.use() as connection:
-                connection.exec_driver_sql("PRAGMA max_page_count=20").close()
+            log._session.execute("PRAGMA max_page_count=20")
             with pytest.raises(StorageError, match="the disk is full"):
-                log.append(Event("tell", 1, "x" * 500_000))
+                log.save_checkpoint(2, "x" * 500_000)
 
     log = create_log(sqlite_path, {}, events=[A])
     with pytest.raises(StorageError, match="rolled back"):
@@ -188,9 +174,9 @@ def test_writes_are_synchronous_and_cost_the_same_in_a_long_log(tmp_path):
     def steps(length):
         log = create_log(tmp_path / f"{length}.db", {}, events=[A._replace(key=str(i)) for i in range(length)])
         ticks = []
-        with log.transaction(write=True), log._session.use() as connection:
-            assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
-            connection.connection.driver_connection.set_progress_handler(lambda: ticks.append(1), 1)
+        with log.transaction(write=True):
+            assert log._session.execute("PRAGMA synchronous") == [(2,)]
+            log._session.backend.connection.set_progress_handler(lambda: ticks.append(1), 1)
             assert (len(log.read(length - 1)), log.find("5")[0]) == (1, 6)
             log.append(A)
         return len(ticks)

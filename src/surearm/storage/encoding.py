@@ -3,11 +3,16 @@
 import hashlib
 import json
 import math
+import zlib
 from numbers import Integral
 from typing import Any
 
-from surearm.errors import InputError, StorageError
+from surearm.errors import InputError
 from surearm.storage.log import Event
+
+EVENT_COLUMNS = "kind, round, time, key, key_digest, data"
+
+_JSON = json.JSONEncoder(allow_nan=False, separators=(",", ":"))
 
 
 def escape(text: str) -> str:
@@ -24,34 +29,32 @@ def digest(key: str) -> str:
     return hashlib.blake2b(escape(key).encode(), digest_size=16).hexdigest()
 
 
+def checksum(*values: Any) -> int:
+    """Of a row's numbers, texts and nulls, with their types and order."""
+    return zlib.crc32(ascii(values).encode())
+
+
+def sealed(*values: Any) -> tuple[Any, ...]:
+    return *values, checksum(*values)
+
+
 def to_json(value: Any) -> str:
     try:
-        return json.dumps(value, allow_nan=False, separators=(",", ":"))
+        return _JSON.encode(value)
     except (TypeError, ValueError) as error:
         raise InputError(f"Only JSON with finite numbers can be stored: {error}.") from None
 
 
-def from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise StorageError(f"The database is damaged: a record is not JSON ({error}).") from None
-
-
-def to_row(event: Event) -> dict[str, Any]:
+def to_row(event: Event) -> tuple[Any, ...]:
+    """The values of `EVENT_COLUMNS`."""
     if not isinstance(event.round, int | Integral) or abs(int(event.round)) >= 2**63:
         raise InputError(f"An event's round must be a 64-bit integer, not {event.round!r}.")
     if not isinstance(event.time, int | float) or not math.isfinite(event.time):
         raise InputError(f"An event's time must be a finite number, not {event.time!r}.")
-    return {
-        "kind": escape(event.kind),
-        "round": int(event.round),
-        "data": to_json(event.data),
-        "key": None if event.key is None else escape(event.key),
-        "key_digest": None if event.key is None else digest(event.key),
-        "time": float(event.time),
-    }
+    key = (None, None) if event.key is None else (escape(event.key), digest(event.key))
+    time = float(event.time) + 0.0  # SQLite does not keep the sign of a zero
+    return escape(event.kind), int(event.round), time, *key, to_json(event.data)
 
 
-def from_row(kind: str, round: int, data: str, key: str | None, time: float) -> Event:
-    return Event(unescape(kind), round, from_json(data), None if key is None else unescape(key), time)
+def from_row(kind: str, round: int, time: float, key: str | None, _: str | None, data: str) -> Event:
+    return Event(unescape(kind), round, json.loads(data), None if key is None else unescape(key), time)

@@ -2,65 +2,87 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, NullPool, create_engine, func, select
-from sqlalchemy.exc import DBAPIError
-
 from surearm.errors import InputError, StorageError
+from surearm.storage.session import Row, Trouble
 
 _SCHEMA_LOCK = int.from_bytes(b"surearm")
 # With any other @, libpq could take a piece of the password for a host, and quote it in an error.
 _UNAMBIGUOUS = re.compile(r"postgresql://([^@/?]*@)?[^@]*")
-_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# A server that is set to round what it sends would fail the checksum of an event's time.
+_EXACT = "SET LOCAL extra_float_digits = 3"
+_BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_EXACT}"
 # Read committed, so that a writer who waited for the row lock sees what its holder wrote.
 _BEGIN_WRITE = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; {_EXACT}; "
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 )
+_READ_ONLY_STATES = ("25006", "42501")  # read_only_sql_transaction, insufficient_privilege
 
 
 class Postgres:
+    row_lock = " FOR UPDATE OF tail"
+
     def __init__(self, url: str, label: str) -> None:
         try:
             import psycopg
         except ImportError:
             raise StorageError("PostgreSQL needs the `postgres` extra: pip install 'psycopg[binary]'") from None
         self.label = label
-        options = _options(url)
-        self._engine = create_engine(
-            "postgresql+psycopg://",
-            # Prepared statements do not survive connection poolers.
-            creator=lambda: psycopg.connect(**options, autocommit=True, prepare_threshold=None),
-            poolclass=NullPool,
-            use_native_hstore=False,
-        )
+        self.engine: dict[str, Any] = {"url": "postgresql+psycopg://", "use_native_hstore": False}
+        self.errors: tuple[type[Exception], ...] = (psycopg.Error,)
+        self.connection: Any = None
+        # Prepared statements do not survive connection poolers.
+        self._open = partial(psycopg.connect, **_options(url), autocommit=True, prepare_threshold=None)
 
-    def connect(self) -> Connection:
-        return self._engine.connect()
+    def connect(self) -> None:
+        self.connection = self._open()
 
-    def reusable(self) -> bool:
+    def disconnect(self) -> None:
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            connection.close()
+
+    def lasting(self) -> bool:
         return True
 
-    def begin(self, connection: Connection, *, write: bool, durable: bool) -> None:
-        connection.exec_driver_sql(_BEGIN_WRITE if write else _BEGIN_READ)
+    def stale(self) -> bool:
+        return self.connection is None or self.connection.closed
 
-    def lock_schema(self, connection: Connection) -> None:
-        connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+    def begin(self, *, write: bool, durable: bool) -> None:
+        self.connection.execute(_BEGIN_WRITE if write else _BEGIN_READ)
 
-    def commit(self, connection: Connection) -> None:
-        connection.commit()
+    def commit(self) -> None:
+        self.connection.commit()
 
-    def tidy(self, connection: Connection) -> None:
-        """The server needs nothing."""
+    def rollback(self) -> None:
+        self.connection.rollback()
 
-    def busy(self, error: DBAPIError) -> bool:
-        return False
+    def execute(self, statement: str, values: Row = ()) -> list[Row]:
+        cursor = self.connection.execute(statement.replace("?", "%s"), values)
+        return [] if cursor.rownumber is None else cursor.fetchall()
 
-    def explain(self, error: DBAPIError) -> str:
-        reason = str(error.orig).strip().partition("\n")[0]
-        return f"the connection was lost ({reason})." if error.connection_invalidated else reason
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
+        self.connection.cursor().executemany(statement.replace("?", "%s"), rows)
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.execute("SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)", (name,)))
+
+    def lock_schema(self) -> None:
+        self.execute("SELECT pg_advisory_xact_lock(?)", (_SCHEMA_LOCK,))
+
+    def trouble(self, error: Exception) -> Trouble | None:
+        if self.connection is not None and self.connection.closed:
+            return Trouble.LOST
+        return Trouble.READ_ONLY if getattr(error, "sqlstate", None) in _READ_ONLY_STATES else None
+
+    def explain(self, error: Exception) -> str:
+        reason = str(error).strip().partition("\n")[0]
+        return f"the connection was lost ({reason})." if self.trouble(error) is Trouble.LOST else reason
 
 
 def _options(url: str) -> dict[str, Any]:

@@ -4,60 +4,90 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from enum import Enum, auto
 from multiprocessing.util import Finalize
-from typing import Protocol
-
-from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from typing import Any, Protocol
 
 from surearm.errors import StorageError
 
 LOCK_WAIT_SECONDS = 600.0
 
+Row = tuple[Any, ...]
+
+
+class Trouble(Enum):
+    BUSY = auto()  # it is another writer's turn
+    LOST = auto()  # the server hung up
+    DAMAGED = auto()
+    READ_ONLY = auto()
+
+
+class ReadOnlyError(StorageError):
+    """This user may not change the database."""
+
 
 class Backend(Protocol):
-    """What differs between SQLite and PostgreSQL."""
+    """What differs between SQLite and PostgreSQL. It has one connection at a time."""
 
     label: str
+    engine: dict[str, Any]  # what SQLAlchemy's create_engine needs, for migrations
+    row_lock: str  # ends a SELECT that takes the writer's turn on the rows of the table `tail`
+    errors: tuple[type[Exception], ...]
+    connection: Any
 
-    def connect(self) -> Connection:
-        """A new connection, whose driver starts no transactions of its own."""
+    def connect(self) -> None:
+        """Open a connection whose driver starts no transactions of its own."""
 
-    def reusable(self) -> bool:
-        """Whether the last connection can serve another transaction."""
+    def disconnect(self) -> None:
+        """Roll back and close whatever is open, and raise nothing."""
 
-    def begin(self, connection: Connection, *, write: bool, durable: bool) -> None: ...
+    def lasting(self) -> bool:
+        """Whether the connection may stay open between transactions."""
 
-    def lock_schema(self, connection: Connection) -> None:
+    def stale(self) -> bool:
+        """Whether the connection no longer leads to the database."""
+
+    def begin(self, *, write: bool, durable: bool) -> None: ...
+
+    def commit(self) -> None: ...
+
+    def rollback(self) -> None: ...
+
+    def execute(self, statement: str, values: Row = ()) -> list[Row]:
+        """Run a statement with a ? for each value."""
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None: ...
+
+    def has_table(self, name: str) -> bool: ...
+
+    def lock_schema(self) -> None:
         """Wait for others who are creating or migrating."""
 
-    def commit(self, connection: Connection) -> None: ...
+    def trouble(self, error: Exception) -> Trouble | None: ...
 
-    def tidy(self, connection: Connection) -> None:
-        """The last use of a connection."""
-
-    def busy(self, error: DBAPIError) -> bool:
-        """Whether the error only means that it is another writer's turn."""
-
-    def explain(self, error: DBAPIError) -> str: ...
+    def explain(self, error: Exception) -> str: ...
 
 
 class Session:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._connection: Connection | None = None
-        self._release: Callable[[], object] = lambda: None
+        self._release: Callable[[], object] | None = None  # None without a connection
         self._turn = threading.RLock()
         self._writing: bool | None = None  # None between transactions
         _sessions.add(self)
 
     @contextmanager
     def transaction(
-        self, first: Callable[[Connection], object], *, write: bool, durable: bool = True
+        self,
+        first: Callable[[], object],
+        last: Callable[[], object] | None = None,
+        *,
+        write: bool,
+        durable: bool = True,
     ) -> Iterator[None]:
-        """A transaction that starts with `first`, which is repeated if the database was busy or had hung up."""
+        """A transaction from `first` to `last`. `first` is repeated if the database was busy or had hung up."""
         with self._turn:
             if self._writing is not None:
                 raise RuntimeError("Transactions do not nest.")
@@ -65,59 +95,70 @@ class Session:
                 self._writing = write
                 self._begin(first, write, durable)
                 yield
-                with self.use() as connection:
-                    self._commit(connection, write)
-            except BaseException:
+                if last:
+                    last()
+                self.call(self._commit)
+            except Exception:
                 self._roll_back()
+                raise
+            except BaseException:  # An interrupt may have left the driver in the middle of a statement.
+                self._disconnect()
                 raise
             finally:
                 self._writing = None
-                if not self.backend.reusable():
+                if not self.backend.lasting():
                     self._disconnect()
 
-    @contextmanager
-    def use(self, *, write: bool = False) -> Iterator[Connection]:
-        """The open transaction's connection. After a database error, nothing more of that transaction runs."""
+    def require(self, *, write: bool = False) -> None:
         if self._writing is None or (write and not self._writing):
             raise RuntimeError(f"This call needs a {'write ' if write else ''}transaction.")
-        if self._connection is None:
+        if self._release is None:
             raise StorageError(f"Cannot use {self.backend.label}: the transaction was cut short and rolled back.")
+
+    def call(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Use the back end in the open transaction. After a database error, nothing more of that transaction runs."""
+        self.require()
         try:
-            yield self._connection
-        except DBAPIError as error:
-            self._disconnect()
-            raise self._failure(error) from None
+            return work(*arguments)
+        except self.backend.errors as error:
+            raise self._give_up(error) from None
+
+    def execute(self, statement: str, *values: Any) -> list[Row]:
+        rows: list[Row] = self.call(self.backend.execute, statement, values)
+        return rows
 
     def close(self) -> None:
         with self._turn:
             self._disconnect()
 
-    def _begin(self, first: Callable[[Connection], object], write: bool, durable: bool) -> None:
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        if not self.backend.reusable() or (self._connection is not None and self._connection.closed):
-            self._disconnect()
+    def _begin(self, first: Callable[[], object], write: bool, durable: bool) -> None:
+        backend, deadline = self.backend, time.monotonic() + LOCK_WAIT_SECONDS
         while True:
-            reused = self._connection is not None
+            if self._release and backend.stale():
+                self._disconnect()
+            reused = self._release is not None
             try:
-                connection = self._connection or self._connect()
-                self.backend.begin(connection, write=write, durable=durable)
-                first(connection)
-            except DBAPIError as error:
-                if self.backend.busy(error) and time.monotonic() < deadline:
+                if not reused:
+                    self._connect()
+                backend.begin(write=write, durable=durable)
+                first()
+            except backend.errors as error:
+                trouble = backend.trouble(error)
+                if trouble is Trouble.BUSY and time.monotonic() < deadline:
                     self._roll_back()
                     time.sleep(0.002)
-                    continue
-                self._disconnect()
-                if not (reused and error.connection_invalidated):
-                    raise self._failure(error) from None
+                elif trouble is Trouble.LOST and reused:
+                    self._disconnect()
+                else:
+                    raise self._give_up(error) from None
             else:
                 return
 
-    def _commit(self, connection: Connection, write: bool) -> None:
+    def _commit(self) -> None:
         try:
-            self.backend.commit(connection)
-        except DBAPIError as error:
-            if write and error.connection_invalidated:
+            self.backend.commit()
+        except self.backend.errors as error:
+            if self._writing and self.backend.trouble(error) is Trouble.LOST:
                 raise StorageError(
                     f"The connection to {self.backend.label} was lost while saving, so this step is recorded either "
                     "whole or not at all. Check before repeating it; a tell with a key is safe to repeat."
@@ -125,39 +166,39 @@ class Session:
             raise
 
     def _roll_back(self) -> None:
-        if self._connection is not None:
-            with suppress(SQLAlchemyError):
-                if not self._connection.invalidated:
-                    self._connection.rollback()
-                    return
+        if self._release:
+            with suppress(*self.backend.errors):
+                self.backend.rollback()
+                return
             self._disconnect()
 
-    def _connect(self) -> Connection:
-        self._connection = self.backend.connect()
+    def _connect(self) -> None:
         # Unlike weakref.finalize, this also runs when a multiprocessing worker ends, and never in a forked copy.
-        self._release = Finalize(self, _release, (self.backend, self._connection, self._turn), exitpriority=0)
-        return self._connection
+        self._release = Finalize(self, _release, (self.backend, self._turn), exitpriority=0)
+        try:
+            self.backend.connect()
+        except BaseException:
+            self._disconnect()
+            raise
 
     def _disconnect(self) -> None:
-        self._connection = None
-        self._release()
+        release, self._release = self._release, None
+        if release:
+            release()
 
-    def _failure(self, error: DBAPIError) -> StorageError:
-        return StorageError(f"Cannot use {self.backend.label}: {self.backend.explain(error)}")
+    def _give_up(self, error: Exception) -> StorageError:
+        kind = ReadOnlyError if self.backend.trouble(error) is Trouble.READ_ONLY else StorageError
+        failure = kind(f"Cannot use {self.backend.label}: {self.backend.explain(error)}")
+        self._disconnect()
+        return failure
 
 
-def _release(backend: Backend, connection: Connection, turn: "threading.RLock") -> None:
-    if not turn.acquire(timeout=1):  # A daemon thread is still at work as the process ends.
-        return
-    try:
-        with suppress(SQLAlchemyError):
-            if not connection.invalidated:
-                connection.rollback()
-                backend.tidy(connection)
-        with suppress(SQLAlchemyError):
-            connection.close()
-    finally:
-        turn.release()
+def _release(backend: Backend, turn: "threading.RLock") -> None:
+    if turn.acquire(timeout=1):  # A daemon thread may still be at work as the process ends.
+        try:
+            backend.disconnect()
+        finally:
+            turn.release()
 
 
 # A child would share its parent's socket, or believe that it held its parent's SQLite locks and so lose writes.

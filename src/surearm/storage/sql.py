@@ -1,23 +1,21 @@
 """Create and open stored logs."""
 
+import json
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, insert, inspect, select
-
 from surearm.errors import InputError, StorageError
-from surearm.storage import schema
-from surearm.storage.encoding import escape, from_json, to_json, to_row, unescape
+from surearm.storage import sql_log
+from surearm.storage.encoding import checksum, escape, sealed, to_json, to_row, unescape
 from surearm.storage.location import Location, describe, resolve
 from surearm.storage.log import Event, Log, key_taken
 from surearm.storage.postgres import Postgres
-from surearm.storage.schema import experiments, format_version
-from surearm.storage.session import Backend, Session
-from surearm.storage.sql_log import SqlLog
-from surearm.storage.sqlite import SQLite
+from surearm.storage.session import Backend, ReadOnlyError, Row, Session
+from surearm.storage.sql_log import APPEND, VERSION, SqlLog, damaged, decoded
+from surearm.storage.sqlite import Purpose, SQLite
 
 __all__ = ["check_free", "create_log", "describe", "open_log"]
 
@@ -29,99 +27,94 @@ def create_log(
 ) -> Log:
     """Add an experiment with its first events, all or nothing. The database is made if need be."""
     name = _checked(name)
+    # Random, so that an open log can tell its experiment from a later one of the same name.
     id, header_json = secrets.randbits(63), to_json(header)
     rows = _rows(id, events)
     check_free(location, name)
-    backend = _backend(location, create=True)
-    with _visit(backend, write=True) as connection:
-        _migrate(connection, backend)
-        _refuse_taken(connection, backend, name)
-        connection.execute(insert(experiments), {"id": id, "name": escape(name), "header": header_json})
-        if rows:
-            connection.execute(insert(schema.events), rows)
-    return SqlLog(Session(_backend(location)), id, name, from_json(header_json))
+    with _visit(_backend(location, "create"), write=True) as session:
+        _migrate(session)
+        _refuse_taken(session, name)
+        session.execute(
+            "INSERT INTO surearm_experiments (id, name, header, checksum) VALUES (?, ?, ?, ?)",
+            *sealed(id, escape(name), header_json),
+        )
+        session.execute(
+            "INSERT INTO surearm_tails (experiment, events, checksum) VALUES (?, ?, ?)", *sealed(id, len(rows))
+        )
+        session.call(session.backend.execute_many, APPEND, rows)
+    return SqlLog(Session(_backend(location, "use")), id, name, json.loads(header_json))
 
 
 def open_log(location: Location, *, name: str | None = None) -> Log:
-    """Open the named experiment, or the only one. An older format is upgraded in place."""
+    """Open the named experiment, or the only one. An older format is upgraded in place, or else can only be read."""
     if name is not None:
         _checked(name)
-    backend = _backend(location)
-    version = _look(backend)
-    if 0 < version < schema.FORMAT:
-        with _visit(backend, write=True) as connection:
-            _migrate(connection, backend)
+    version = _look(_backend(location, "look"))
+    backend = _backend(location, "use")
     if version == 0:
         raise InputError(f"There is no experiment at {backend.label}.")
-    with _visit(backend) as connection:
-        name = _choose(_names(connection), name, backend.label)
-        found = select(experiments.c.id, experiments.c.header).where(experiments.c.name == escape(name))
-        id, header_json = connection.execute(found).one()
-    return SqlLog(Session(backend), id, name, from_json(header_json))
+    if version < sql_log.FORMAT:
+        with suppress(ReadOnlyError), _visit(backend, write=True) as session:
+            _migrate(session)
+    with _visit(backend) as session:
+        version = _version(session)
+        name = _choose(_names(session), name, backend.label)
+        id, header = _header(session, name, version)
+    return SqlLog(Session(backend), id, name, header, version)
 
 
 def check_free(location: Location, name: str | None = None) -> None:
     """Raise what `create_log` would raise for this location and name, and change nothing."""
     name = _checked(name)
-    backend = _backend(location)
+    backend = _backend(location, "look")
     if _look(backend):
-        with _visit(_careful(backend)) as connection:
-            _refuse_taken(connection, backend, name)
+        with _visit(backend) as session:
+            _refuse_taken(session, name)
     if isinstance(backend, SQLite):
         backend.check_writable()
 
 
-def _backend(location: Location, *, create: bool = False) -> Backend:
+def _backend(location: Location, purpose: Purpose) -> Backend:
     target, label = resolve(location), describe(location)
-    return SQLite(target, label, create=create) if isinstance(target, Path) else Postgres(target, label)
-
-
-def _careful(backend: Backend) -> Backend:
-    """A back end that changes nothing. Closing an ordinary connection would fold a side log into the file."""
-    if isinstance(backend, SQLite) and backend.has_side_log():
-        return SQLite(backend.path, backend.label, read_only=True)
-    return backend
+    return SQLite(target, label, purpose) if isinstance(target, Path) else Postgres(target, label)
 
 
 def _look(backend: Backend) -> int:
     if isinstance(backend, SQLite) and not backend.holds_database():
         return 0
-    with _visit(_careful(backend)) as connection:
-        return _version(connection, backend)
+    with _visit(backend) as session:
+        return _version(session)
 
 
 @contextmanager
-def _visit(backend: Backend, *, write: bool = False) -> Iterator[Connection]:
+def _visit(backend: Backend, *, write: bool = False) -> Iterator[Session]:
     """One transaction on a connection of its own. A writer may change the schema."""
-    first = backend.lock_schema if write else _has_tables
-    with closing(Session(backend)) as session, session.transaction(first, write=write), session.use() as connection:
-        yield connection
+    first = backend.lock_schema if write else lambda: backend.has_table("surearm_format")
+    with closing(Session(backend)) as session, session.transaction(first, write=write):
+        yield session
 
 
-def _has_tables(connection: Connection) -> bool:
-    return inspect(connection).has_table(format_version.name)
-
-
-def _version(connection: Connection, backend: Backend) -> int:
+def _version(session: Session) -> int:
     """The database's format, or 0 before the first experiment. A newer one is refused."""
-    if not _has_tables(connection):
+    label = session.backend.label
+    if not session.call(session.backend.has_table, "surearm_format"):
         return 0
-    version = str(connection.scalar(select(format_version.c.version_num)))
-    if not version.isdecimal():
-        raise StorageError(f"{backend.label} has an unknown format, {version!r}. It was left as it is.")
-    if int(version) > schema.FORMAT:
+    version = "".join(str(row[0]) for row in session.execute(VERSION))
+    if not version.isdecimal() or version.startswith("0"):
+        raise StorageError(f"{label} has an unknown format, {version!r}. It was left as it is.")
+    if int(version) > sql_log.FORMAT:
         raise StorageError(
-            f"{backend.label} has format {version}, which is newer than this surearm's ({schema.FORMAT}). "
+            f"{label} has format {version}, which is newer than this surearm's ({sql_log.FORMAT}). "
             "It was left as it is. Upgrade surearm to use it."
         )
     return int(version)
 
 
-def _migrate(connection: Connection, backend: Backend) -> None:
-    if _version(connection, backend) < schema.FORMAT:
+def _migrate(session: Session) -> None:
+    if _version(session) < sql_log.FORMAT:
         from surearm.storage.migrations import upgrade
 
-        upgrade(connection, schema.FORMAT)
+        session.call(upgrade, session.backend, sql_log.FORMAT)
 
 
 def _checked(name: str | None) -> str:
@@ -132,8 +125,18 @@ def _checked(name: str | None) -> str:
     return name
 
 
-def _names(connection: Connection) -> list[str]:
-    return sorted(unescape(name) for name in connection.scalars(select(experiments.c.name)))
+def _names(session: Session) -> list[str]:
+    rows = session.execute("SELECT name FROM surearm_experiments")
+    return sorted(decoded(session.backend.label, "an experiment's name", unescape, *row) for row in rows)
+
+
+def _header(session: Session, name: str, version: int) -> tuple[int, dict[str, Any]]:
+    label, has_checksum = session.backend.label, version > 1
+    columns = f"id, name, header, {'checksum' if has_checksum else 'NULL'}"
+    for *row, stored in session.execute(f"SELECT {columns} FROM surearm_experiments WHERE name = ?", escape(name)):
+        if not has_checksum or (stored == checksum(*row) and row[1] == escape(name)):
+            return row[0], decoded(label, f"the design of {name!r}", json.loads, row[2])
+    raise damaged(label, f"the design of {name!r} fails its checksum")
 
 
 def _choose(names: list[str], name: str | None, label: str) -> str:
@@ -147,17 +150,18 @@ def _choose(names: list[str], name: str | None, label: str) -> str:
     return name or names[0]
 
 
-def _refuse_taken(connection: Connection, backend: Backend, name: str) -> None:
-    if name in _names(connection):
+def _refuse_taken(session: Session, name: str) -> None:
+    if name in _names(session):
         raise InputError(
-            f"{backend.label} already holds an experiment named {name!r}. Open it, or choose another location or name."
+            f"{session.backend.label} already holds an experiment named {name!r}. "
+            "Open it, or choose another location or name."
         )
 
 
-def _rows(id: int, events: Iterable[Event]) -> list[dict[str, Any]]:
+def _rows(id: int, events: Iterable[Event]) -> list[Row]:
     rows, keys = [], set()
     for number, event in enumerate(events, start=1):
-        rows.append({"experiment": id, "number": number, **to_row(event)})
+        rows.append(sealed(id, number, *to_row(event)))
         if event.key is not None and event.key in keys:
             raise key_taken(event.key)
         keys.add(event.key)

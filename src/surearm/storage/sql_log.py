@@ -1,80 +1,169 @@
-"""The `Log` of one experiment in a SQL database."""
+"""The `Log` of one experiment in a SQL database.
 
+Every row ends in a checksum of the rest, and the experiment's tail says how many events there are. So an event that
+was changed, moved or lost is noticed when it is read.
+"""
+
+import json
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
-
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from typing import Any, TypeVar
 
 from surearm.errors import StorageError
-from surearm.storage import schema
-from surearm.storage.encoding import digest, from_json, from_row, to_json, to_row
+from surearm.storage.encoding import EVENT_COLUMNS, checksum, digest, from_row, sealed, to_json, to_row
 from surearm.storage.log import Event, key_taken
-from surearm.storage.schema import checkpoints, events, experiments, format_version
-from surearm.storage.session import Session
+from surearm.storage.session import Row, Session, Trouble
 
-_ID = bindparam("id", type_=experiments.c.id.type)
-_EVENT = (events.c.kind, events.c.round, events.c.data, events.c.key, events.c.time)
-_OURS = events.c.experiment == _ID
+FORMAT = 2  # the name of the last Alembic revision
 
-_VERSION = select(select(format_version.c.version_num).scalar_subquery()).where(experiments.c.id == _ID)
-_VERSION_AND_LOCK = _VERSION.with_for_update(of=experiments)
-_READ = select(*_EVENT).where(_OURS, events.c.number > bindparam("after")).order_by(events.c.number)
-_FIND = select(events.c.number, *_EVENT).where(_OURS, events.c.key_digest == bindparam("digest"))
-_NEXT_NUMBER = select(func.coalesce(func.max(events.c.number), 0) + 1).where(_OURS).scalar_subquery()
-_APPEND = insert(events).values(experiment=_ID, number=_NEXT_NUMBER).inline()
-_CHECKPOINT = select(checkpoints.c.covered, checkpoints.c.state).where(checkpoints.c.experiment == _ID)
-_DROP_CHECKPOINT = delete(checkpoints).where(checkpoints.c.experiment == _ID)
+VERSION = "SELECT version_num FROM surearm_format"
+_TAIL = f"SELECT ({VERSION}), events, checksum FROM surearm_tails AS tail WHERE experiment = ?"
+_MOVE_TAIL = "UPDATE surearm_tails SET events = ?, checksum = ? WHERE experiment = ?"
+APPEND = f"INSERT INTO surearm_events (experiment, number, {EVENT_COLUMNS}, checksum) VALUES ({', '.join('?' * 9)})"
+_CHECKPOINT = "SELECT covered, state, checksum FROM surearm_checkpoints WHERE experiment = ?"
+
+T = TypeVar("T")
+
+
+def damaged(label: str, what: str) -> StorageError:
+    return StorageError(f"{label} is damaged: {what}. Restore it from a copy or an export.")
+
+
+def decoded(label: str, what: str, decode: Callable[..., T], *values: Any) -> T:
+    """Rows of format 1 had no checksum, so the one that they were given may cover damage."""
+    try:
+        return decode(*values)
+    except (AttributeError, TypeError, ValueError):
+        raise damaged(label, f"{what} cannot be read") from None
 
 
 class SqlLog:
-    def __init__(self, session: Session, id: int, name: str, header: dict[str, Any]) -> None:
+    def __init__(self, session: Session, id: int, name: str, header: dict[str, Any], format: int = FORMAT) -> None:
+        """An older `format` is that of a database that this user may not upgrade. It can only be read."""
         self.header = header
-        self._session, self._id, self._name = session, id, name
+        self._session, self._backend, self._label = session, session.backend, session.backend.label
+        self._id, self._name, self._format = id, name, format
+        self._known = 0  # events at the start of the last transaction
+        self._tail_checked = False  # against the events themselves
+        # Of the open transaction. Appended rows wait for its end, or for a read.
+        self._tail = self._length = 0
+        self._waiting: list[Row] = []
+        self._keys: dict[str, Row | None] = {}
 
     def __repr__(self) -> str:
-        return f"<log of {self._name!r} in {self._session.backend.label}>"
+        return f"<log of {self._name!r} in {self._label}>"
 
     def transaction(self, *, write: bool, durable: bool = True) -> AbstractContextManager[None]:
-        return self._session.transaction(
-            lambda connection: self._enter(connection, write), write=write, durable=durable
-        )
+        return self._session.transaction(lambda: self._enter(write), self._save, write=write, durable=durable)
 
     def read(self, after: int = 0) -> list[Event]:
-        with self._session.use() as connection:
-            rows = connection.execute(_READ, {"id": self._id, "after": int(after)}).all()
-        return [from_row(*row) for row in rows]
+        self._session.require()
+        if after == self._length and self._tail_checked:
+            return []
+        self._flush()
+        rows = self._select("number > ? ORDER BY number", int(after))
+        if [row[0] for row in rows] != list(range(after + 1, self._length + 1)):
+            raise damaged(self._label, f"events of {self._name!r} are missing or out of place")
+        self._tail_checked |= after <= self._length
+        return [self._event(row) for row in rows]
 
     def append(self, event: Event) -> None:
-        row = to_row(event)
-        with self._session.use(write=True) as connection:
-            if event.key is not None and self.find(event.key):
+        self._session.require(write=True)
+        row = sealed(self._id, self._length + 1, *to_row(event))
+        if event.key is not None:
+            if self.find(event.key):
                 raise key_taken(event.key)
-            connection.execute(_APPEND, {"id": self._id, **row})
+            self._keys[event.key] = row[1:]
+        self._waiting.append(row)
+        self._length += 1
 
     def find(self, key: str) -> tuple[int, Event] | None:
-        with self._session.use() as connection:
-            row = connection.execute(_FIND, {"id": self._id, "digest": digest(key)}).first()
-        return None if row is None else (row[0], from_row(*row[1:]))
+        """Should a damaged index hide the key, its twin refuses to take that key again."""
+        self._session.require()
+        if key not in self._keys:
+            self._keys[key] = next(iter(self._select("key_digest = ?", digest(key))), None)
+        if (row := self._keys[key]) is None:
+            return None
+        if (event := self._event(row)).key != key:
+            raise damaged(self._label, f"the keys of {self._name!r} are out of place")
+        return row[0], event
 
     def checkpoint(self) -> tuple[int, Any] | None:
-        with self._session.use() as connection:
-            row = connection.execute(_CHECKPOINT, {"id": self._id}).first()
-        return None if row is None else (row.covered, from_json(row.state))
+        for covered, state, stored in self._session.call(self._read_checkpoint):
+            if stored == checksum(self._id, covered, state):
+                return covered, json.loads(state)
+        return None
 
     def save_checkpoint(self, covered: int, state: Any) -> None:
-        row = {"experiment": self._id, "covered": int(covered), "state": to_json(state)}
-        with self._session.use(write=True) as connection:
-            connection.execute(_DROP_CHECKPOINT, {"id": self._id})
-            connection.execute(insert(checkpoints), row)
+        self._session.require(write=True)
+        row = sealed(self._id, int(covered), to_json(state))
+        self._session.execute("DELETE FROM surearm_checkpoints WHERE experiment = ?", self._id)
+        self._session.execute(
+            "INSERT INTO surearm_checkpoints (experiment, covered, state, checksum) VALUES (?, ?, ?, ?)", *row
+        )
 
     def close(self) -> None:
         self._session.close()
 
-    def _enter(self, connection: Connection, write: bool) -> None:
+    def _enter(self, write: bool) -> None:
         """Take the writer's lock or the reader's snapshot, and see that this is still what was opened."""
-        version = connection.scalar(_VERSION_AND_LOCK if write else _VERSION, {"id": self._id})
-        label = self._session.backend.label
-        if version is None:
-            raise StorageError(f"The experiment {self._name!r} in {label} was deleted or replaced after it was opened.")
-        if version != str(schema.FORMAT):
-            raise StorageError(f"{label} was changed to format {version} after it was opened. Upgrade surearm.")
+        if self._format < FORMAT:
+            self._format = int(self._backend.execute(VERSION)[0][0])  # its owner may have upgraded it
+        length = self._read_tail(write) if self._format >= FORMAT else self._count_format_1(write)
+        if length < self._known:
+            raise StorageError(f"{self._label} has lost events of {self._name!r} since it was opened. Open it again.")
+        self._known = self._tail = self._length = length
+        self._waiting, self._keys = [], {}
+
+    def _read_tail(self, write: bool) -> int:
+        rows = self._backend.execute(_TAIL + self._backend.row_lock * write, (self._id,))
+        if not rows:
+            if self._backend.execute("SELECT 1 FROM surearm_experiments WHERE id = ?", (self._id,)):
+                raise damaged(self._label, f"the number of events of {self._name!r} is missing")
+            raise StorageError(
+                f"The experiment {self._name!r} in {self._label} was deleted or replaced after it was opened."
+            )
+        version, length, stored = rows[0]
+        if version != str(FORMAT):
+            raise StorageError(f"{self._label} was changed to format {version} after it was opened. Upgrade surearm.")
+        if stored != checksum(self._id, length):
+            raise damaged(self._label, f"the number of events of {self._name!r} fails its checksum")
+        return int(length)
+
+    def _count_format_1(self, write: bool) -> int:
+        if write:
+            raise StorageError(
+                f"Cannot write to {self._label}: it has format {self._format}, and must first be opened by a user who "
+                "may upgrade it."
+            )
+        rows = self._backend.execute("SELECT count(*) FROM surearm_events WHERE experiment = ?", (self._id,))
+        return int(rows[0][0])
+
+    def _save(self) -> None:
+        if self._length > self._tail:
+            self._flush()
+            self._session.execute(_MOVE_TAIL, self._length, checksum(self._id, self._length), self._id)
+
+    def _flush(self) -> None:
+        if self._waiting:
+            self._session.call(self._backend.execute_many, APPEND, self._waiting)
+            self._waiting = []
+
+    def _select(self, condition: str, value: Any) -> list[Row]:
+        columns = f"number, {EVENT_COLUMNS}, {'checksum' if self._format == FORMAT else 'NULL'}"
+        return self._session.execute(
+            f"SELECT {columns} FROM surearm_events WHERE experiment = ? AND {condition}", self._id, value
+        )
+
+    def _event(self, row: Row) -> Event:
+        if self._format == FORMAT and row[-1] != checksum(self._id, *row[:-1]):
+            raise damaged(self._label, f"event {row[0]} of {self._name!r} fails its checksum")
+        return decoded(self._label, "an event", from_row, *row[1:-1])
+
+    def _read_checkpoint(self) -> list[Row]:
+        try:
+            return self._backend.execute(_CHECKPOINT, (self._id,)) if self._format == FORMAT else []
+        except self._backend.errors as error:
+            if self._backend.trouble(error) is Trouble.DAMAGED:
+                return []
+            raise

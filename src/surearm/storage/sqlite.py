@@ -3,34 +3,55 @@
 import os
 import sqlite3
 import stat
-from contextlib import closing, suppress
-from pathlib import Path
-
-from sqlalchemy import Connection, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any, Literal
+from urllib.parse import quote
 
 from surearm.errors import InputError, StorageError
+from surearm.storage.locks import Locks
+from surearm.storage.session import ReadOnlyError, Row, Trouble
 
 APPLICATION_ID = int.from_bytes(b"SArm")
 
 _READ_ONLY = "the file or its folder is read-only."
+_DAMAGED = "the file is damaged or was copied incompletely."
 _REASONS = {
     sqlite3.SQLITE_BUSY: "another program keeps it locked.",
     sqlite3.SQLITE_CANTOPEN: "the file cannot be opened; check its permissions and its folder's.",
-    sqlite3.SQLITE_CORRUPT: "the file is damaged or was copied incompletely.",
+    sqlite3.SQLITE_CONSTRAINT: _DAMAGED,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_FULL: "the disk is full.",
     sqlite3.SQLITE_IOERR: "the disk is full, over its quota or failing.",
     sqlite3.SQLITE_READONLY: _READ_ONLY,
 }
+_TROUBLES = {
+    sqlite3.SQLITE_BUSY: Trouble.BUSY,
+    sqlite3.SQLITE_PROTOCOL: Trouble.BUSY,
+    sqlite3.SQLITE_CORRUPT: Trouble.DAMAGED,
+    sqlite3.SQLITE_READONLY: Trouble.READ_ONLY,
+}
+_WAIT_MS = 1000  # The session repeats a short wait, which lets Ctrl-C through.
+
+Purpose = Literal["look", "use", "create"]  # A look changes no byte of the database.
 
 
 class SQLite:
-    def __init__(self, path: Path, label: str, *, create: bool = False, read_only: bool = False) -> None:
-        self.path, self.label = path, label
-        self._create, self._read_only = create, read_only
+    row_lock = ""
+    # SQLite's message about a damaged schema quotes it, and need not be UTF-8.
+    errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError, UnicodeDecodeError)
+    connection: sqlite3.Connection
+
+    def __init__(self, path: Path, label: str, purpose: Purpose) -> None:
+        self.path, self.label, self._purpose = path, label, purpose
+        self.engine: dict[str, Any] = {"url": "sqlite://"}
         self._mode = ""
         self._opened: os.stat_result | None = None
-        self._engine = create_engine("sqlite://", creator=self._open, poolclass=NullPool)
+        self._closing = ExitStack()
+        self._logged = self._lasting = self._writing = False
+        self._durable: bool | None = None
 
     def holds_database(self) -> bool:
         """False for a missing or empty file. Anything that surearm did not make is refused, unchanged."""
@@ -48,93 +69,149 @@ class SQLite:
             raise InputError(f"{self.label} is not a surearm database. It was left as it is.")
         return True
 
-    def has_side_log(self) -> bool:
-        return os.path.exists(f"{self.path}-wal")
-
     def check_writable(self) -> None:
         if not os.path.isdir(self.path.parent):
             raise InputError(f"Cannot create {self.label}: its folder does not exist.")
         if not self._writable():
             raise StorageError(f"Cannot use {self.label}: {_READ_ONLY}")
 
-    def connect(self) -> Connection:
-        return self._engine.connect()
-
-    def reusable(self) -> bool:
-        return self._mode in ("rw", "rwc") and not self._moved()
-
-    def begin(self, connection: Connection, *, write: bool, durable: bool) -> None:
-        if write and self._mode.startswith("ro"):
-            raise StorageError(f"Cannot write to {self.label}: {_READ_ONLY}")
-        if write and connection.info.get("durable", True) != durable:
-            connection.info["durable"] = None  # unknown, should the next line be interrupted
-            connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-            connection.info["durable"] = durable
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-
-    def lock_schema(self, connection: Connection) -> None:
-        """BEGIN IMMEDIATE has locked the whole file."""
-
-    def commit(self, connection: Connection) -> None:
-        if "immutable" in self._mode and _contents(self._stat()) != _contents(self._opened):
-            raise StorageError(f"{self.label} changed while it was being read. Try again.")
-        connection.commit()
-
-    def tidy(self, connection: Connection) -> None:
-        """SQLite folds the side log into the file only when the last connection closes; do not wait for that."""
-        if self.reusable():
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
-
-    def busy(self, error: DBAPIError) -> bool:
-        return _code(error.orig) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
-
-    def explain(self, error: DBAPIError) -> str:
-        return _REASONS.get(_code(error.orig), f"{error.orig}.")
-
-    def _open(self) -> sqlite3.Connection:
+    def connect(self) -> None:
         orphan = os.path.exists(f"{self.path}-shm") and not os.path.exists(self.path)
-        existing = self.holds_database()
-        if not (existing or self._create):
+        if not (self.holds_database() or self._purpose == "create"):
             raise StorageError(f"Cannot use {self.label}: the file was moved or deleted.")
         if orphan:  # It indexes a deleted database, which some process may still have open.
             with suppress(OSError):
                 os.unlink(f"{self.path}-shm")
-        if self._writable() and not self._read_only:
-            self._mode = "rwc" if self._create else "rw"
-        else:
-            # A plain read-only connection makes side files that it cannot remove, or fails if it cannot make them.
-            self._mode = "ro" if self.has_side_log() else "ro&immutable=1"
-        connection = self._connect(self._mode)
+        self._mode = self._choose_mode()
+        self.connection = self._closing.enter_context(closing(self._open(self._mode)))
         self._opened = self._stat()
-        try:
-            # With foreign keys on, a migration that rebuilds the experiments table would delete every event.
-            for setting in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=OFF", f"journal_size_limit={2**23}"):
-                connection.execute(f"PRAGMA {setting}").fetchall()
-            if self._mode == "rwc" and not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-                # In this order the mark reaches the file itself, not only its side log.
-                connection.execute(f"PRAGMA application_id={APPLICATION_ID}")
-                connection.execute("PRAGMA journal_mode=WAL").fetchall()
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+        if "immutable" in self._mode:
+            return
+        self._locks = Locks.of(self.path, writable=self._mode != "ro")
+        self._closing.callback(self._locks.release)
+        self._closing.callback(self.connection.close)
+        self._closing.callback(self._locks.disconnect)
+        self._locks.connect()
+        # With foreign keys on, a migration that rebuilds the experiments table would delete every event.
+        for setting in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=OFF", f"journal_size_limit={2**23}"):
+            self.execute(f"PRAGMA {setting}")
+        self._durable = True
+        if self.execute("PRAGMA journal_mode") == [("wal",)]:
+            self._keep_log()
+        elif self._purpose == "use" and self._mode == "rw":
+            self._offer_log()
 
-    def _connect(self, mode: str) -> sqlite3.Connection:
-        # The session repeats a short wait, which lets Ctrl-C through.
-        uri = f"{self.path.as_uri()}?mode={mode}"
-        return sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, check_same_thread=False)
+    def disconnect(self) -> None:
+        with self._closing, suppress(*self.errors):
+            if self._logged and self._mode != "ro" and not self.stale():
+                self.rollback()
+                # SQLite folds the side log into the file only when the last connection closes; do not wait for that.
+                with self._locks.writing():
+                    self.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        self._logged = self._lasting = self._writing = False
+
+    def lasting(self) -> bool:
+        return self._lasting
+
+    def stale(self) -> bool:
+        now = self._stat()
+        return now is None or self._opened is None or not os.path.samestat(now, self._opened)
+
+    def begin(self, *, write: bool, durable: bool) -> None:
+        if not write:
+            self.connection.execute("BEGIN")
+            return
+        if self._mode.startswith("ro"):
+            raise ReadOnlyError(f"Cannot write to {self.label}: {_READ_ONLY}")
+        self._writing = True
+        self._locks.start_writing()
+        if not self._logged:
+            self._start_log()
+        if self._durable != durable:
+            self._durable = None  # unknown, should the next line fail
+            self.connection.execute("PRAGMA synchronous=FULL" if durable else "PRAGMA synchronous=NORMAL")
+            self._durable = durable
+        self.connection.execute("BEGIN IMMEDIATE")
+
+    def commit(self) -> None:
+        if "immutable" in self._mode and _contents(self._stat()) != _contents(self._opened):
+            raise StorageError(f"{self.label} changed while it was being read. Try again.")
+        self.connection.execute("COMMIT" if self._writing else "ROLLBACK")  # a reader may have passed over damage
+        self._end_turn()
+
+    def rollback(self) -> None:
+        self.connection.rollback()
+        self._end_turn()
+
+    def execute(self, statement: str, values: Row = ()) -> list[Row]:
+        return self.connection.execute(statement, values).fetchall()
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
+        self.connection.executemany(statement, rows)
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
+
+    def lock_schema(self) -> None:
+        """BEGIN IMMEDIATE has locked the whole file."""
+
+    def trouble(self, error: Exception) -> Trouble | None:
+        return _TROUBLES.get(_code(error))
+
+    def explain(self, error: Exception) -> str:
+        return _REASONS.get(_code(error), f"{error}.")
+
+    def _choose_mode(self) -> str:
+        side_log = os.path.exists(f"{self.path}-wal")
+        # Closing a connection that can write would fold the side log into the file.
+        if self._writable() and not (side_log and self._purpose == "look"):
+            return "rwc" if self._purpose == "create" else "rw"
+        # A plain read-only connection makes side files that it cannot remove, or fails if it cannot make them.
+        return "ro" if side_log else "ro&immutable=1"
+
+    def _offer_log(self) -> None:
+        """A copy made by VACUUM INTO has no log, so its readers hold up writers. Add one if nobody is there."""
+        self.execute("PRAGMA busy_timeout=0")
+        with suppress(*self.errors), self._locks.writing():
+            self._start_log()
+        self.execute(f"PRAGMA busy_timeout={_WAIT_MS}")
+
+    def _start_log(self) -> None:
+        if self._purpose == "create" and not self.execute("SELECT 1 FROM sqlite_master"):
+            # In this order the mark reaches the file itself, not only its side log.
+            self.execute(f"PRAGMA application_id={APPLICATION_ID}")
+        if self.execute("PRAGMA journal_mode=WAL") == [("wal",)]:
+            self._keep_log()
+
+    def _keep_log(self) -> None:
+        self.execute("PRAGMA schema_version")  # any read opens the log
+        self._logged = True
+        # A connection whose log cannot be kept holds it for no longer than one transaction.
+        self._lasting = self._locks.keep_log() and self._mode != "ro"
+
+    def _end_turn(self) -> None:
+        if self._writing:
+            self._locks.stop_writing()
+            self._writing = False
+
+    def _open(self, mode: str) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            uri(self.path, mode), uri=True, timeout=_WAIT_MS / 1000, isolation_level=None, check_same_thread=False
+        )
+        connection.text_factory = partial(str, encoding="latin-1")  # Damaged text is for its checksum to refuse.
+        return connection
 
     def _application_id(self) -> int:
         # Not with open(): closing that would drop the locks of this process's other connections to the file.
         try:
-            with closing(self._connect("ro&immutable=1")) as connection:
+            with closing(self._open("ro&immutable=1")) as connection:
                 # This lets the header be read while another process is extending the file.
                 connection.execute("PRAGMA writable_schema=ON")
                 return int(connection.execute("PRAGMA application_id").fetchone()[0])
-        except sqlite3.Error as error:
+        except self.errors as error:
             if _code(error) == sqlite3.SQLITE_NOTADB:
                 return 0
-            raise StorageError(f"Cannot use {self.label}: {_REASONS.get(_code(error), error)}") from None
+            raise StorageError(f"Cannot use {self.label}: {self.explain(error)}") from None
 
     def _writable(self) -> bool:
         effective = os.access in os.supports_effective_ids
@@ -147,12 +224,18 @@ class SQLite:
         except OSError:
             return None
 
-    def _moved(self) -> bool:
-        now = self._stat()
-        return now is None or self._opened is None or not os.path.samestat(now, self._opened)
+
+def uri(path: PurePath, mode: str) -> str:
+    """`Path.as_uri` makes the server of a Windows share the URI's host, which SQLite refuses."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file:///{text.removeprefix('/')}?mode={mode}"
 
 
-def _code(error: BaseException | None) -> int:
+def _code(error: Exception) -> int:
+    if isinstance(error, BlockingIOError):
+        return sqlite3.SQLITE_BUSY
+    if isinstance(error, UnicodeDecodeError):
+        return sqlite3.SQLITE_CORRUPT
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 

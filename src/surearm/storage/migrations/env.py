@@ -1,8 +1,6 @@
-"""Alembic runs this file for `upgrade`."""
+"""Alembic runs this file for `upgrade`. Its revisions are named "1", "2"..., so the revision is the format."""
 
 from alembic import context
 
-from surearm.storage.schema import format_version
-
-context.configure(connection=context.config.attributes["connection"], version_table=format_version.name)
+context.configure(connection=context.config.attributes["connection"], version_table="surearm_format")
 context.run_migrations()
