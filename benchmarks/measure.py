@@ -7,7 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 SUREARM = Path(sys.executable).with_name("surearm")
 # A program inherits the peak memory of the one that starts it, so a small one does.
 _LAUNCHER = """

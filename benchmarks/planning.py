@@ -1,4 +1,4 @@
-"""Time `plan`, and hold its budgets against reference ones: python benchmarks/planning.py [reference_budgets.csv]."""
+"""Time `plan`, and hold its budgets against reference ones: python benchmarks/planning.py [reference]."""
 
 import csv
 import re
@@ -24,8 +24,9 @@ CASES = [
 ]
 
 
-def reference_cases(path):
-    for row in csv.DictReader(Path(path).read_text().splitlines()):
+def reference_cases():
+    """Nine instances, each with HTG's budget for 90% success at a false rate of 5%, computed apart from surearm."""
+    for row in csv.DictReader(Path(__file__).with_name("reference_budgets.csv").read_text().splitlines()):
         if ladder := re.fullmatch(r"(\d+) evenly spaced from (\S+) to (\S+)", row["means"]):
             means = np.linspace(float(ladder[2]), float(ladder[3]), int(ladder[1]))
         else:
@@ -34,7 +35,7 @@ def reference_cases(path):
 
 
 def main():
-    cases = reference_cases(sys.argv[1]) if len(sys.argv) > 1 else ((*case, None) for case in CASES)
+    cases = reference_cases() if "reference" in sys.argv[1:] else ((*case, None) for case in CASES)
     print("| case | budget | 95% interval | off the reference | seconds, with uniform's plan | CPU seconds |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, design, means, reference in cases:

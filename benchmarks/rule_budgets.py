@@ -12,7 +12,7 @@ from planning import KNOWN, reference_cases
 from shapes import DATA
 
 import surearm as sa
-from surearm.colours import RULE_COLOURS
+from surearm.display import RULE_COLOURS
 
 PICTURE = Path(__file__).parents[1] / "docs" / "rules.png"
 LIMIT, EARLY = "best arm known", "optimistic, stop_early: mean spend"
@@ -68,7 +68,7 @@ def headlines():
 
 def cases():
     nine = []
-    for name, _, means, _ in reference_cases(DATA / "reference_budgets.csv"):
+    for name, _, means, _ in reference_cases():
         nine.append(assumed(list(means)))
         yield name, nine[-1]
     yield "geometric mean", {name: math.exp(np.mean([math.log(case[name]) for case in nine])) for name in nine[0]}

@@ -1,18 +1,17 @@
 """The simulator's speed: python benchmarks/simulation.py, or with the names of some of the parts listed last."""
 
 import itertools
-import runpy
 from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
-from measure import SHARED, header, main, row, side_by_side
+from baseline import grid, htg_scores
+from measure import header, main, row, side_by_side
 
 import surearm as sa
 from surearm.simulation.calibration import calibrate
 
-BASELINE = runpy.run_path(SHARED / "baseline.py")
-GRID = BASELINE["grid"]()
+GRID = grid()
 KNOWN = sa.Gaussian(sigma=1)
 MODELS = {"known sigma": (KNOWN, 0.0), "unknown sigma": (sa.Gaussian(), 0.0), "Bernoulli": (sa.Bernoulli(), 0.3)}
 
@@ -25,7 +24,7 @@ def ours(means, budget, reps=10_000, workers=1, model=KNOWN, **options):
 def ratio(means, budget, **options):
     """How many times faster than the baseline a repetition is, on one thread."""
     reps = max(2, min(10_000, 30_000_000 // budget))
-    baseline = partial(BASELINE["htg_scores"], means, budget, reps, np.random.default_rng(0))
+    baseline = partial(htg_scores, means, budget, reps, np.random.default_rng(0))
     theirs, mine = side_by_side(baseline, ours(means, budget, **options))
     return theirs / reps / (mine / 10_000)
 

@@ -13,7 +13,7 @@ import surearm as sa
 
 KNOWN = sa.Gaussian(sigma=1)
 Z99, Z90 = stats.norm.isf(0.01), stats.norm.isf(0.1)
-REFERENCE = Path(__file__).parents[3] / "shared" / "data" / "reference_budgets.csv"
+REFERENCE = Path(__file__).parents[2] / "benchmarks" / "reference_budgets.csv"
 
 
 def uniform_chance(n, effect, rest, arms):
@@ -38,7 +38,6 @@ def test_uniform_matches_its_closed_form(effect, rest, success):
         assert chance.value == pytest.approx(uniform_chance(budget / 8, effect, rest, 8), abs=0.08)
 
 
-@pytest.mark.skipif(not REFERENCE.exists(), reason="needs the shared data")
 @pytest.mark.parametrize("instance", ["hard", "four", "small"])
 def test_reference_budgets(instance):
     row = next(row for row in csv.DictReader(REFERENCE.read_text().splitlines()) if row["instance"] == instance)

@@ -5,7 +5,6 @@ import pytest
 
 import surearm as sa
 from benchmarks.planning import reference_cases
-from benchmarks.shapes import DATA
 from surearm.simulation.api import simulate_world
 from surearm.simulation.calibration import calibrate
 from surearm.simulation.worlds import assumed_world
@@ -36,9 +35,7 @@ def success(design, means, reps=4_000):
 @pytest.fixture(scope="module")
 def nine():
     """Each reference instance: a design at HTG's budget for 90% success, and the means."""
-    if not DATA.exists():
-        pytest.skip("the reference budgets are absent")
-    cases = reference_cases(DATA / "reference_budgets.csv")
+    cases = reference_cases()
     return {name: (design.replace(rule="optimistic", budget=budget), means) for name, design, means, budget in cases}
 
 

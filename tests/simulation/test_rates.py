@@ -2,6 +2,7 @@
 
 import csv
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,14 +15,13 @@ import surearm as sa
 Z = stats.norm.isf(0.01)
 
 
-def rows(name):
-    return list(csv.DictReader((DATA / name).read_text().splitlines())) if DATA.exists() else []
+def rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
 
 
-REFERENCE = rows("reference_success.csv")
+REFERENCE = rows(Path(__file__).parents[2] / "benchmarks" / "reference_success.csv")  # simulated pull by pull
 
 
-@needs_data
 @pytest.mark.parametrize("row", REFERENCE, ids=[" ".join(list(row.values())[1:6]) for row in REFERENCE])
 def test_every_reference_rate(row):
     arms, good, expected = int(row["arms"]), int(row["positive_arms"]), float(row["posterior_success"])
@@ -105,7 +105,7 @@ def test_a_rate_against_the_binomial_sum(n, rate, target):
 @needs_data
 def test_uniform_on_the_captions_against_exact_convolution():
     data, failure = {}, 1.0
-    for row in rows("captions_138.csv"):
+    for row in rows(DATA / "captions_138.csv"):
         data.setdefault(row["caption"], {})[int(row["rating"])] = int(row["count"])
     for i, counts in enumerate(data.values()):
         n, one = 10_000 // 138 + (i < 10_000 % 138), np.array([counts.get(rating, 0) for rating in range(4)])

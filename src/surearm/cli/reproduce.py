@@ -18,7 +18,7 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Redraw the paper's Figures 1 to 8, and set its numbers beside ours."""
-    from surearm.reproduce import api, grids
+    from surearm.paper.reproduce import api, grids
 
     with work.arguments() as arguments:
         show(api.reproduce(output, grids.QUICK if quick else grids.FULL, **arguments), as_json)

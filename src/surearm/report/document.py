@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Literal, NamedTuple
 
-from surearm.colours import RULE_COLOURS
+from surearm.display import RULE_COLOURS
 from surearm.report.axis import Axis
 from surearm.simulation.results import Estimate
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from surearm.errors import InputError
-from surearm.theory import checks
-from surearm.theory.checks import MAX_RATIO, Floats
+from surearm.paper.theory import checks
+from surearm.paper.theory.checks import MAX_RATIO, Floats
 
 
 class Options(TypedDict, total=False):

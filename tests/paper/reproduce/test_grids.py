@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from surearm.reproduce import allocation, grids
-from surearm.reproduce.scaling import fine_powers
-from surearm.reproduce.thresholds import threshold
+from surearm.paper.reproduce import allocation, grids
+from surearm.paper.reproduce.success import fine_powers, threshold
 from surearm.simulation.results import Estimate
 
 

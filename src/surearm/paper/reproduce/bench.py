@@ -1,13 +1,18 @@
-"""Runs the rules on common observations, and counts the work done."""
+"""Runs the rules on common observations. Results are flat rows, from which a figure and its CSV file are made."""
 
+import csv
+import io
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import Any
 
-from surearm.reproduce.grids import RULES, Effort, Instance
+from surearm.paper.reproduce.grids import RULES, Effort, Instance
 from surearm.simulation.jobs import Job, run_job
-from surearm.simulation.results import Comparison, Simulation
+from surearm.simulation.results import Comparison, Estimate, Simulation
 from surearm.simulation.worlds import assumed_world
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,3 +35,24 @@ class Bench:
             simulations[rule] = Simulation(job.design, job.bar, outcomes, counts)
             self.advance(instance.arms)
         return Comparison(simulations)
+
+
+def columns(name: str, estimate: Estimate) -> Row:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def estimate_in(row: Row, name: str) -> Estimate:
+    """Undo `columns`."""
+    return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
+
+
+def where(rows: Iterable[Row], **wanted: object) -> list[Row]:
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def as_csv(rows: list[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows([f"{cell:.10g}" if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+    return text.getvalue().encode()

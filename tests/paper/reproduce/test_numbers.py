@@ -2,12 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from surearm.reproduce import allocation, grids
-from surearm.reproduce.bench import Bench
-from surearm.reproduce.claims import Claim
-from surearm.reproduce.drawing import draw
-from surearm.reproduce.layouts import LAYOUTS
-from surearm.reproduce.result import Reproduction
+from surearm.paper.reproduce import allocation, grids
+from surearm.paper.reproduce.bench import Bench
+from surearm.paper.reproduce.drawing import draw
+from surearm.paper.reproduce.layouts import LAYOUTS
+from surearm.paper.reproduce.result import Claim, Reproduction
 from surearm.simulation.results import Estimate
 
 

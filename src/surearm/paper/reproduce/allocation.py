@@ -4,9 +4,8 @@ from surearm.core.state import Arm
 from surearm.design import Design
 from surearm.engine.rounds import close_round, observe, open_round
 from surearm.engine.start import new_run
-from surearm.reproduce.bench import Bench
-from surearm.reproduce.grids import ARMS, MAIN, RULES, TRAJECTORY_BUDGETS, Effort, Instance, whole_rounds
-from surearm.reproduce.rows import Row, columns
+from surearm.paper.reproduce.bench import Bench, Row, columns
+from surearm.paper.reproduce.grids import ARMS, MAIN, RULES, TRAJECTORY_BUDGETS, Effort, Instance, whole_rounds
 from surearm.simulation.results import Estimate
 
 _SHARES = {"total": "on_good", "largest": "on_one_good"}

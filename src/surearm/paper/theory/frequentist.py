@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr
 
 from surearm.errors import InputError
-from surearm.theory import checks
-from surearm.theory.checks import Floats
-from surearm.theory.problem import Problem
+from surearm.paper.theory import checks
+from surearm.paper.theory.checks import Floats
+from surearm.paper.theory.problem import Problem
 
 
 def p_values(

@@ -7,11 +7,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from surearm.theory import checks, equal_means, halving, htg, lower, separations, uniform
-from surearm.theory.complexity import Complexities, complexities_of
-from surearm.theory.problem import Options, Problem
-from surearm.theory.separations import Separation
-from surearm.theory.text import describe
+from surearm.paper.theory import checks, guarantees, lower
+from surearm.paper.theory.complexity import Complexities, complexities_of
+from surearm.paper.theory.guarantees import Separation
+from surearm.paper.theory.problem import Options, Problem
+from surearm.paper.theory.text import describe
 
 # A field holds the value of the function it is named after: `Bounds.htg.offset` is `htg_offset`. Fields that start
 # with `log_` are natural logarithms, and None without a budget.
@@ -120,7 +120,7 @@ def bounds(
 
     sh = floors = equal = None
     if problem.arms > 1:
-        sh = HalvingBounds(enough(halving.sh_budget), log_chance(halving.sh_failure_bound))
+        sh = HalvingBounds(enough(guarantees.sh_budget), log_chance(guarantees.sh_failure_bound))
     if lower.has_one_good_arm(problem) or otherwise is not None:
         costs = lower.lower_complexities(values, sigma, target=target, direction=direction, otherwise=otherwise)
         floors = LowerBounds(
@@ -131,11 +131,11 @@ def bounds(
             log_chance(lower.failure_floor),
             log_chance(lower.worst_failure_floor, otherwise=otherwise),
         )
-    if equal_means.has_equal_means(problem):
+    if lower.has_equal_means(problem):
         equal = EqualMeansBounds(
-            equal_means.equal_means_exponent(values, sigma, target=target, direction=direction),
-            log_chance(equal_means.equal_means_failure_floor),
-            log_chance(equal_means.equal_means_failure_bound),
+            lower.equal_means_exponent(values, sigma, target=target, direction=direction),
+            log_chance(lower.equal_means_failure_floor),
+            log_chance(lower.equal_means_failure_bound),
         )
     return Bounds(
         arms=problem.arms,
@@ -150,20 +150,20 @@ def bounds(
         failure=checks.number("failure", failure),
         complexities=complexities_of(problem),
         htg=HtgBounds(
-            htg.htg_cutoff(values, sigma, **options),
-            htg.htg_offset(values, sigma, **options),
-            enough(htg.htg_budget),
-            enough(htg.htg_explicit_budget),
-            log_chance(htg.htg_failure_bound),
+            guarantees.htg_cutoff(values, sigma, **options),
+            guarantees.htg_offset(values, sigma, **options),
+            enough(guarantees.htg_budget),
+            enough(guarantees.htg_explicit_budget),
+            log_chance(guarantees.htg_failure_bound),
         ),
         uniform=UniformBounds(
-            uniform.uniform_exponent(values, sigma, target=target, direction=direction),
-            enough(uniform.uniform_budget),
-            log_chance(uniform.uniform_failure),
-            log_chance(uniform.uniform_failure_bound),
+            guarantees.uniform_exponent(values, sigma, target=target, direction=direction),
+            enough(guarantees.uniform_budget),
+            log_chance(guarantees.uniform_failure),
+            log_chance(guarantees.uniform_failure_bound),
         ),
         sh=sh,
         lower=floors,
         equal_means=equal,
-        separation=separations.separation(problem.arms) if separations.is_separating(problem) else None,
+        separation=guarantees.separation(problem.arms) if guarantees.is_separating(problem) else None,
     )

@@ -4,9 +4,8 @@ from pathlib import Path
 import pytest
 
 from surearm.errors import InputError
-from surearm.reproduce.api import reproduce
-from surearm.reproduce.bench import Bench
-from surearm.reproduce.folder import write_all
+from surearm.paper.reproduce.api import reproduce, write_all
+from surearm.paper.reproduce.bench import Bench
 
 
 @pytest.fixture(autouse=True)

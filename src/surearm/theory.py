@@ -5,15 +5,34 @@ Every function takes `target=0.0` and `direction="above"`. Those with `**options
 (the target), `prior_sd=None` (sigma; `math.inf` is flat) and `delta=0.01`. `log=True` returns a natural logarithm.
 """
 
-from surearm.theory.complexity import Complexities, complexities
-from surearm.theory.equal_means import equal_means_exponent, equal_means_failure_bound, equal_means_failure_floor
-from surearm.theory.frequentist import confidence_bounds, p_values
-from surearm.theory.halving import sh_budget, sh_failure_bound
-from surearm.theory.htg import htg_budget, htg_cutoff, htg_explicit_budget, htg_failure_bound, htg_offset
-from surearm.theory.lower import LowerComplexities, budget_floor, failure_floor, lower_complexities, worst_failure_floor
-from surearm.theory.overview import Bounds, bounds
-from surearm.theory.separations import Separation, separation
-from surearm.theory.uniform import uniform_budget, uniform_exponent, uniform_failure, uniform_failure_bound
+from surearm.paper.theory.complexity import Complexities, complexities
+from surearm.paper.theory.frequentist import confidence_bounds, p_values
+from surearm.paper.theory.guarantees import (
+    Separation,
+    htg_budget,
+    htg_cutoff,
+    htg_explicit_budget,
+    htg_failure_bound,
+    htg_offset,
+    separation,
+    sh_budget,
+    sh_failure_bound,
+    uniform_budget,
+    uniform_exponent,
+    uniform_failure,
+    uniform_failure_bound,
+)
+from surearm.paper.theory.lower import (
+    LowerComplexities,
+    budget_floor,
+    equal_means_exponent,
+    equal_means_failure_bound,
+    equal_means_failure_floor,
+    failure_floor,
+    lower_complexities,
+    worst_failure_floor,
+)
+from surearm.paper.theory.overview import Bounds, bounds
 
 __all__ = [
     "Bounds",

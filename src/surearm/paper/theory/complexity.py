@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from surearm.theory.problem import Problem
+from surearm.paper.theory.problem import Problem
 
 
 @dataclass(frozen=True)

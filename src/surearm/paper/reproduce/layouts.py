@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from surearm.reproduce.grids import (
+from surearm.paper.reproduce.bench import Row, where
+from surearm.paper.reproduce.grids import (
     EASY,
     FEW,
     HARD,
@@ -13,7 +14,6 @@ from surearm.reproduce.grids import (
     TRAJECTORY_BUDGETS,
     Instance,
 )
-from surearm.reproduce.rows import Row, where
 
 
 @dataclass(frozen=True)

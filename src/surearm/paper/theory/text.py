@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from surearm.theory.overview import Bounds
+    from surearm.paper.theory.overview import Bounds
 
 Rows = Iterator[tuple[str, str]]
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
-from surearm.colours import RULE_COLOURS
-from surearm.reproduce.layouts import Layout, Panel
-from surearm.reproduce.rows import Row, where
-from surearm.reproduce.thresholds import GOAL
+from surearm.display import RULE_COLOURS
+from surearm.paper.reproduce.bench import Row, where
+from surearm.paper.reproduce.layouts import Layout, Panel
+from surearm.paper.reproduce.success import GOAL
 
 _RULES = {"htg": ("HTG", "o"), "sh": ("Sequential halving", "s"), "uniform": ("Uniform", "^")}
 _STUDIES = {

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from surearm import theory
 from surearm.cli import app
-from surearm.reproduce import grids
-from surearm.reproduce.rows import where
+from surearm.paper.reproduce import grids
+from surearm.paper.reproduce.bench import where
 
 
 @pytest.fixture(scope="module")

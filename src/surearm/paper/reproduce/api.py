@@ -1,0 +1,82 @@
+"""`reproduce`: simulate, draw, and write. The folder is tried first, and gets its files once all are complete."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from surearm import checks
+from surearm.errors import InputError
+from surearm.paper.reproduce import allocation, success
+from surearm.paper.reproduce.bench import Bench, as_csv
+from surearm.paper.reproduce.grids import FULL, Effort
+from surearm.paper.reproduce.layouts import LAYOUTS
+from surearm.paper.reproduce.result import Reproduction, claims
+from surearm.progress import progress
+
+_TABLE = "paper-numbers.csv"
+FILES = (*(f"{name}.{kind}" for name in LAYOUTS for kind in ("png", "csv")), _TABLE)
+_PICTURE_WORK = 1_000_000  # a picture takes about as long as this many repetitions of one arm
+
+
+def reproduce(
+    folder: str | Path,
+    effort: Effort = FULL,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Executor | None = None,
+) -> Reproduction:
+    """Write the paper's figures, their numbers, and the table of its stated numbers beside ours."""
+    folder, seed = Path(folder).expanduser(), checks.whole("seed", seed, 0, 2**63 - 1)
+    check_writable(folder, FILES)
+    picture_work = _PICTURE_WORK / effort.reps
+    total = success.sweeps_work(effort) + success.scaling_work(effort) + allocation.work(effort)
+    total += len(LAYOUTS) * picture_work
+    with progress("Reproducing", total) as advance:
+        bench = Bench(effort, seed, workers, executor, advance)
+        studies = {"sweeps": success.sweeps(bench), "trajectories": allocation.trajectories(bench)}
+        studies["thresholds"], studies["curves"] = success.scaling(bench)
+        stated = claims(studies["trajectories"], studies["thresholds"])
+        files = {_TABLE: as_csv([claim.record() for claim in stated])}
+        from surearm.paper.reproduce.drawing import as_png, draw
+
+        for name, layout in LAYOUTS.items():
+            rows = layout.select(studies[layout.study])
+            files |= {f"{name}.png": as_png(draw(layout, rows)), f"{name}.csv": as_csv(rows)}
+            advance(picture_work)
+    write_all(folder, files)
+    return Reproduction(folder, FILES, effort.reps, seed, stated)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder inside `folder`. Folders made on the way are removed again if they end up empty."""
+    made: list[Path] = []
+    try:
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".surearm-", dir=folder) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error
+        raise InputError(f"cannot write to the folder {str(folder)!r}: {reason}") from None
+    finally:
+        for path in made:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def check_writable(folder: Path, names: Iterable[str]) -> None:
+    with _staging(folder):
+        for name in names:
+            if (folder / name).is_dir():
+                raise InputError(f"cannot write the file {str(folder / name)!r}: a folder has that name")
+
+
+def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
+    with _staging(folder) as scratch:
+        for name, content in files.items():
+            (scratch / name).write_bytes(content)
+        for name in files:
+            (scratch / name).replace(folder / name)
