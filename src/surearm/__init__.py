@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from surearm.planning.scenario import Scenario as Scenario
     from surearm.rules.base import Rule as Rule
     from surearm.runner.api import run as run
+    from surearm.runner.api import run_async as run_async
     from surearm.simulation.api import compare as compare
     from surearm.simulation.api import replay as replay
     from surearm.simulation.api import simulate as simulate
@@ -38,7 +39,7 @@ _MODULES = {
     "errors": ["InputError", "MeasurementError", "StorageError", "SurearmError"],
     "experiment.experiment": ["Experiment"],
     "experiment.result": ["Result"],
-    "runner.api": ["run"],
+    "runner.api": ["run", "run_async"],
     "models.bernoulli": ["Bernoulli"],
     "models.gaussian": ["Gaussian"],
     "planning.api": ["most_arms", "plan", "smallest_effect"],

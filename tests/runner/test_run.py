@@ -4,6 +4,7 @@ import pickle
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from experiment.helpers import design, events, noise
 
@@ -24,13 +25,36 @@ class Recorder:
         return sorted(i for name, n, start in self.calls if name == arm for i in range(start, start + n))
 
 
-def test_halving_blocks_are_asked_for_whole():
-    sample = Recorder()
-    result = sa.run(design(), sample)
-    survivors = sorted(sorted("abc", key=lambda arm: noise(arm, 100, 0).mean())[1:])
-    assert sample.calls[:5] == [(arm, 100, 0) for arm in "abc"] + [(arm, 50, 100) for arm in survivors]
+def test_without_a_control_arms_take_a_few_turns_in_random_order():
+    result = sa.run(design(rounds=1), sample := Recorder())
+    order = [arm for arm, _, _ in sample.calls]
+    assert [sorted(order[i : i + 3]) for i in range(0, len(order), 3)] == [["a", "b", "c"]] * 8
+    assert len({tuple(order[i : i + 3]) for i in range(0, 24, 3)}) > 1
     assert (result.arm, result.certified, result.spent) == ("b", True, 900)
     assert all(sample.numbers(arm) == list(range(n)) for arm, n in result.counts.items())
+
+
+def order_of(plan):
+    calls = []
+    sa.run(plan, lambda arm, n: calls.append((arm, n)) or np.arange(n) % 2)
+    return calls
+
+
+def test_with_a_control_each_arm_is_equally_likely_in_any_place():
+    orders = [order_of(design(budget=21, control="a", rounds=1, seed=seed)) for seed in range(400)]
+    assert {n for order in orders for _, n in order} == {1}
+    assert orders[0] == order_of(design(budget=21, control="a", rounds=1)) != orders[1]
+    for arm in "abc":
+        places = [np.mean([i for i, (name, _) in enumerate(order) if name == arm]) for order in orders]
+        assert abs(np.mean(places) - 10) < 4 * np.std(places) / 20
+        assert any(order[0][0] == arm for order in orders)
+
+
+def test_a_large_round_takes_a_bounded_number_of_equal_calls():
+    calls = order_of(design(budget=1_000_000, control="a", rounds=1))
+    sizes = [n for _, n in calls]
+    assert (sum(sizes), 1_000 < len(calls) < 3_000) == (1_000_000, True)
+    assert max(sizes) - min(sizes) <= 2
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -44,10 +68,12 @@ def test_executors_give_the_same_result(options):
         assert (together.counts, together.score) == (alone.counts, pytest.approx(alone.score))
 
 
-def test_an_executor_runs_arms_side_by_side():
+@pytest.mark.parametrize("pooled", [True, False])
+def test_calls_run_side_by_side(pooled):
     all_three = threading.Barrier(3, timeout=20)
     with ThreadPoolExecutor(3) as pool:
-        result = sa.run(design(rounds=1), lambda arm, n: [all_three.wait()] * n, executor=pool)
+        how = {"executor": pool} if pooled else {"concurrency": 3}
+        result = sa.run(design(budget=3, rounds=1), lambda arm, n: all_three.wait(), **how)
     assert sorted(result.means.values()) == [0, 1, 2]
 
 
@@ -67,7 +93,7 @@ def test_a_sampler_that_raises_loses_nothing(start, error, threads):
     assert caught.value.experiment.result().spent == 300
     sample.fails = lambda arm, start: None
     result = sa.run(caught.value.experiment.again(), sample)
-    assert result.to_dict() == sa.run(design(rounds=4), noise).to_dict()
+    assert result.means == pytest.approx(sa.run(design(rounds=4), noise).means)
     assert sample.numbers("b") == list(range(result.counts["b"]))
 
 
@@ -79,8 +105,8 @@ def test_a_stored_experiment_runs_from_its_location(location):
 
 def test_the_error_can_cross_processes():
     with pytest.raises(ZeroDivisionError) as caught:
-        sa.run(design(), lambda arm, n: [1 / (arm == "a")] * n)
-    assert pickle.loads(pickle.dumps(caught.value)).experiment.result().spent == 100
+        sa.run(design(), lambda arm, n, start: [1 / (start < 100)] * n)
+    assert pickle.loads(pickle.dumps(caught.value)).experiment.result().spent == 300
 
 
 def test_calls_under_way_are_kept_when_one_raises():
@@ -91,8 +117,8 @@ def test_calls_under_way_are_kept_when_one_raises():
         return [1 / (arm != "a")] * n
 
     with ThreadPoolExecutor(3) as pool, pytest.raises(ZeroDivisionError) as caught:
-        sa.run(design(), sample, executor=pool)
-    assert caught.value.experiment.result().counts == {"a": 0, "b": 100, "c": 100}
+        sa.run(design(budget=3), sample, executor=pool)
+    assert caught.value.experiment.result().counts == {"a": 0, "b": 1, "c": 1}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +127,7 @@ def test_calls_under_way_are_kept_when_one_raises():
 )
 def test_a_wrong_count_is_refused(returned, reason):
     with pytest.raises(sa.InputError, match=reason) as caught:
-        sa.run(design(), lambda arm, n: returned)
+        sa.run(design(["a"], 100, rounds=1), lambda arm, n: returned)
     assert caught.value.experiment.result().spent == 0
 
 
@@ -112,6 +138,12 @@ def test_bad_arguments():
         sa.run(design(), noise, executor=4)
     with pytest.raises(sa.InputError, match="no budget"):
         sa.run(design(budget=None), noise)
+    with pytest.raises(sa.InputError, match="concurrency must be"):
+        sa.run(design(), noise, concurrency=0)
+    with pytest.raises(sa.InputError, match="retry_on must be"):
+        sa.run(design(), noise, retry_on="timeout")
+    with pytest.raises(sa.InputError, match="no test set"):
+        sa.run(design(), lambda arm, item: 1)
 
 
 def test_a_failed_measurement_is_reported_and_never_scored(capsys):
@@ -139,7 +171,7 @@ def test_failures_without_numbers_use_up_none():
 
 def test_an_arm_that_keeps_failing_stops_the_run_and_uses_up_no_numbers():
     exp, sample = sa.Experiment(design(rounds=2)), Recorder(lambda arm, start: arm == "b" and sa.MeasurementError())
-    with pytest.raises(sa.InputError, match="'b' failed 4 times in a row"):
+    with pytest.raises(sa.InputError, match="'b' keeps failing"):
         sa.run(exp, sample)
     assert events(exp, "failure") == []
     sample.fails = lambda arm, start: None
@@ -151,13 +183,14 @@ def test_numbers_go_on_after_data_told_by_hand():
     exp = sa.Experiment(design(rounds=1))
     exp.tell("a", [0] * 7)
     sa.run(exp, sample := Recorder())
-    assert sample.calls[0] == ("a", 293, 7)
+    assert sample.numbers("a") == list(range(7, 300))
 
 
 def test_an_arm_dropped_meanwhile_is_not_measured(sqlite_path):
     with sa.Experiment.create(sqlite_path, design(rounds=2)) as exp, sa.Experiment.open(sqlite_path) as other:
-        result = sa.run(exp, Recorder(lambda arm, start: other.drop("c")))
-    assert (result.counts["c"], result.spent) == (0, 900)
+        result = sa.run(exp, sample := Recorder(lambda arm, start: other.drop("c")))
+    assert result.counts["c"] <= sample.calls[0][1]
+    assert (result.spent, [arm for arm, _, _ in sample.calls[1:] if arm == "c"]) == (900, [])
 
 
 def test_run_says_where_htg_is_round_robin(capsys):

@@ -3,15 +3,16 @@
 import dataclasses
 import functools
 import inspect
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from surearm.cli.inputs import parse_count, parse_share
-from surearm.errors import InputError
+from surearm.errors import InputError, SurearmError
 
 if TYPE_CHECKING:
     from surearm.design import Design
@@ -105,8 +106,8 @@ class WorkOptions:
 
 
 @contextmanager
-def cluster(scheduler: str | None) -> Iterator[Any]:
-    """Yield the executor of a Dask cluster, or None without an address."""
+def cluster(scheduler: str | None, at_end: Callable[[], None] | None = None) -> Iterator[Any]:
+    """Yield the executor of a Dask cluster, or None without an address. Each worker calls `at_end` afterwards."""
     if scheduler is None:
         yield None
         return
@@ -118,8 +119,19 @@ def cluster(scheduler: str | None) -> Iterator[Any]:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler!r}: {error}") from None
+    for name in ("distributed", "distributed.client"):  # they log tracebacks when a connection breaks
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except Exception:
+            if client.status == "running":
+                raise
+            raise SurearmError(f"the Dask scheduler at {scheduler!r} was lost") from None
+        finally:
+            if at_end is not None and client.status == "running":
+                with suppress(OSError):
+                    client.run(at_end, on_error="ignore")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -16,7 +17,7 @@ from surearm.cli.output import show, warn
 def run(
     *,
     stored: Stored,
-    command: Annotated[str, Option(help="Prints one observation. {arm} and {index} are filled in. No shell is used.")],
+    command: Annotated[str, Option(help="Prints one observation. {arm}, and {index} or {item}, are filled in.")],
     jobs: Annotated[int, Option(min=1, max=1024, help="How many to run at once.")] = 1,
     timeout: Annotated[float, Option(min=0.001, max=1e6, help="Seconds after which a program has failed.")] = 600.0,
     pattern: Annotated[
@@ -26,29 +27,27 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a program for each observation, to the verdict. Run it again to resume."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from surearm.runner.api import Runner
+    from surearm.runner.commands import stop
+    from surearm.runner.loop import Runner
     from surearm.runner.program import Program
+    from surearm.runner.workers import Workers
 
     experiment = stored.open()
     design = experiment.design
-    program = Program(command, design.arms, timeout, pattern, design.model.binary)
+    program = Program(command, design, timeout)
+    sampler, end_programs = program.sampler(design, pattern), partial(stop, program.group)
     if jobs > design.batch and design.rounds is None and design.control is None:
         warn(f"Sequential requests can be a single observation. init --batch {jobs} would keep all {jobs} jobs busy.")
-    with _stopping_like_ctrl_c(), cluster(scheduler) as remote, ThreadPoolExecutor(jobs) as local:
+    with interruptible(resumable=True), cluster(scheduler, at_end=end_programs) as remote:
         try:
-            Runner(experiment, program, remote or local, largest=1, under_way=jobs).finish()
-        except KeyboardInterrupt:
-            warn("Stopped. What was measured is kept: run the same command to resume.")
-            raise
+            Runner(experiment, sampler, Workers(remote, jobs)).finish()
         finally:
-            program.stop()
+            end_programs()
     show(experiment.result(), as_json)
 
 
 @contextmanager
-def _stopping_like_ctrl_c() -> Iterator[None]:
+def interruptible(*, resumable: bool) -> Iterator[None]:
     """Programs run in sessions of their own, so `kill` or a closed terminal would otherwise leave them behind."""
     wanted = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     may_handle = threading.current_thread() is threading.main_thread()
@@ -57,6 +56,9 @@ def _stopping_like_ctrl_c() -> Iterator[None]:
         signal.signal(number, signal.default_int_handler)
     try:
         yield
+    except KeyboardInterrupt:
+        warn("Stopped." + " What was measured is kept: run the same command to resume." * resumable)
+        raise
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)

@@ -1,132 +1,152 @@
-"""A sampler that runs a program for each observation, without a shell."""
+"""A sampler that runs a program for each observation, and reads what it prints."""
 
-import contextlib
-import itertools
+import json
 import math
 import os
 import re
-import shlex
-import shutil
-import signal
-import subprocess
-import sys
 import tempfile
-import threading
-import time
-from collections.abc import Sequence
-from typing import IO, Any
+import uuid
+from contextlib import suppress
+from typing import Any
 
-from surearm.display import paragraph
+from surearm.design import Design
 from surearm.errors import InputError, MeasurementError
 from surearm.limits import MAX_VALUE
+from surearm.quantities import convert, is_unit, parse_quantity
+from surearm.runner.commands import Command, execute, last_line, tail
+from surearm.runner.samplers import Sampler, metrics
 
-_LABELLED = re.compile(
-    r"(?:[^:=]*[^\d:=][:=]|[^:=]*[^\W\d]\w*[:=])?\s*([-+]?[\d.]+(?:e[-+]?\d+)?)(?: ?[^\W\d]+)?", re.I
-)
-_INTERPRETER = re.compile(r"(?:(?:ba|da|z|k|fi)?sh|python[\d.]*|perl|ruby|node|Rscript)")
-_TAIL = 65_536  # bytes of output that are read
+_LABEL = re.compile(r"[^:=]*[^\d:=][:=]|[^:=]*[^\W\d]\w*[:=]")
+_PAIR_END = r"(?=[,;]?[ \t]+[^\s=]+[ \t]*=|[,;][^\W\d][^\s=]*=|[,;]?\s*$)"
+_UNIT_AFTER = re.compile(r" ?([^\W\d_]+(?:/[^\W\d_]+)?)(?![\w=:])")
 
 
 class Program:
-    """`{arm}` and `{index}` in the command are replaced inside each word, so a name never becomes syntax."""
+    """Runs on any worker, and returns the end of the output."""
 
-    def __init__(self, command: str, arms: Sequence[str], timeout: float, pattern: str | None, binary: bool) -> None:
-        try:
-            self.words = shlex.split(command)
-            self.pattern = None if pattern is None else re.compile(pattern)
-        except (ValueError, re.error) as error:
-            raise InputError(f"cannot read the command or its pattern: {error}") from None
-        if not self.words or ("{" not in self.words[0] and not shutil.which(self.words[0])):
-            raise InputError(f"cannot find a program to run in {command!r}")
-        if operators := {"|", "&&", "||", ">", ">>", "<", "2>&1"}.intersection(self.words):
-            raise InputError(f"the command is run without a shell, so {min(operators)} would do nothing; use a script")
-        if _arm_is_code(self.words) and any(not re.fullmatch(r"[\w@%+=:,./-]+", arm) for arm in arms):
-            raise InputError(
-                "an interpreter would obey characters in these arm names; pass {arm} as a word of its own, or read "
-                "the variable SUREARM_ARM"
+    def __init__(self, text: str, design: Design, timeout: float) -> None:
+        self._command, self._timeout = Command(text), timeout
+        self.group = uuid.uuid4().hex
+        items = getattr(design, "items", None)
+        if items is None and "item" in self._command.fields:
+            raise InputError("the command has {item}, and the experiment no test set: give init --items")
+        if items is not None and "index" in self._command.fields:
+            raise InputError("the experiment has a test set, so the command takes {item}, and no {index}")
+        self._command.check("arm", design.arms, ", or read the variable SUREARM_ARM")
+        if items is not None and not isinstance(items, int):
+            self._command.check("item", map(str, items), ", or read the variable SUREARM_ITEM")
+
+    def sampler(self, design: Design, pattern: str | None) -> Sampler:
+        function = self.measure if getattr(design, "items", None) is None else self.grade
+        return Sampler(function, design, Reader(design, pattern))
+
+    def measure(self, arm: str, n: int, start: int) -> str:
+        return self._output({"arm": arm, "index": str(start)})
+
+    def grade(self, arm: str, item: Any) -> str:
+        return self._output({"arm": arm, "item": str(item)})
+
+    def _output(self, fields: dict[str, str]) -> str:
+        environment = os.environ | {f"SUREARM_{name.upper()}": value for name, value in fields.items()}
+        with tempfile.TemporaryFile() as output:
+            execute(
+                self._command.filled(fields), self._timeout, output=output, environment=environment, group=self.group
             )
-        self.timeout, self.binary = timeout, binary
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._stopped = False
+            return tail(output)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_running": set()}
 
-    def __call__(self, arm: str, n: int, start: int) -> float:
-        """Measure once, with a second try if the first fails."""
+class Reader:
+    """Turns a program's output into an observation. It sees every output of a run, so it notices mixed units."""
+
+    def __init__(self, design: Design, pattern: str | None) -> None:
+        judged = list(zip(metrics(design), (design, *getattr(design, "guardrails", ())), strict=True))
+        self._columns = list(dict.fromkeys(name for metric, _ in judged for name in metric.columns))
+        self._optional = {name for metric, _ in judged for name in metric.covariates}
+        self._units = {metric.name: metric.unit for metric, _ in judged if metric.unit}
+        self._binary = {metric.name for metric, claim in judged if claim.model.binary}
+        # Where less is better, a program that says "failed" has not scored a splendid 0.
+        self._worded = self._binary | {m.name for m, claim in judged if claim.direction == "above" and not m.unit}
+        self._seen: dict[str, tuple[str, str]] = {}  # each column's first unit, and the text that had it
         try:
-            return self._measure(arm, start)
-        except MeasurementError as error:
-            if self._stopped:
-                raise
-            print(paragraph(f"Failed, trying again: arm '{arm}', number {start}: {error}"), file=sys.stderr)
-            return self._measure(arm, start)
+            self._pattern = None if pattern is None else re.compile(pattern)
+        except re.error as error:
+            raise InputError(f"cannot read the pattern: {error}") from None
+        if self._pattern and len(self._columns) > 1 and set(self._columns) - set(self._pattern.groupindex):
+            groups = " and ".join(f"(?P<{name}>...)" for name in self._columns)
+            raise InputError(f"the experiment has several columns, so the pattern needs the groups {groups}")
 
-    def stop(self) -> None:
-        """End the programs that are still running."""
-        self._stopped = True
-        for process in list(self._running):
-            _kill(process)
+    def __call__(self, output: str) -> float | dict[str, float]:
+        texts = self._matched(self._pattern, output) if self._pattern else self._printed(output)
+        values = {name: self._value(name, texts.get(name), last_line(output)) for name in self._columns}
+        return values if len(values) > 1 else values[self._columns[0]]
 
-    def _measure(self, arm: str, index: int) -> float:
-        fields = {"{arm}": arm, "{index}": str(index)}
-        words = [re.sub(r"\{arm\}|\{index\}", lambda match: fields[match[0]], word) for word in self.words]
-        environment = {**os.environ, "SUREARM_ARM": arm, "SUREARM_INDEX": str(index)}
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            try:
-                process = subprocess.Popen(
-                    words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment, start_new_session=True
-                )
-            except (OSError, ValueError) as error:
-                raise MeasurementError(f"the program did not start: {error}") from None
-            self._running.add(process)
-            timer = threading.Timer(0 if self._stopped else self.timeout, _kill, [process])
-            timer.daemon, began = True, time.monotonic()
-            timer.start()
-            process.wait()
-            timer.cancel()
-            self._running.discard(process)
-            if process.returncode and time.monotonic() - began >= self.timeout:
-                raise MeasurementError(f"the program timed out after {self.timeout:g} s")
-            if process.returncode:
-                raise MeasurementError(f"the program exited with {process.returncode} {_last_line(_tail(err))[:200]!r}")
-            return self._number(_tail(out))
+    def _printed(self, output: str) -> dict[str, str]:
+        """The entries of a JSON object, name=value pairs, or a last line that is one value with perhaps a label."""
+        line = last_line(output)
+        for text in (line, output[output.rfind("\n{") + 1 :]):
+            with suppress(ValueError, RecursionError):
+                if isinstance(entries := json.loads(text), dict):
+                    return {name: str(int(v) if isinstance(v, bool) else v) for name, v in entries.items()}
+        several, found = len(self._columns) > 1, {}
+        for name in self._columns:
+            pair = rf"(?<![^\s,;]){re.escape(name)}[ \t]*=[ \t]*(\S.{{0,80}}?){_PAIR_END}"
+            if pairs := re.findall(pair, output if several else line, re.MULTILINE):
+                found[name] = pairs[-1]
+        if found or several:
+            return found
+        label = _LABEL.match(line[:300])
+        return {self._columns[0]: line[label.end() if label else 0 : 300].strip()}
 
-    def _number(self, output: str) -> float:
-        line = _last_line(output)
-        matches = list(self.pattern.finditer(output)) if self.pattern else [_LABELLED.fullmatch(line[:300])]
-        value = math.nan
-        if matches and (match := matches[-1]):
-            with contextlib.suppress(ValueError, TypeError):
-                value = float(match[1 if match.re.groups else 0])
-        if not abs(value) <= MAX_VALUE:
-            raise MeasurementError(f"no finite number in its output, which ends {line[:200]!r} (see --pattern)")
-        if self.binary and value not in (0, 1):
+    def _matched(self, pattern: re.Pattern[str], output: str) -> dict[str, str]:
+        found = {}
+        for match in list(pattern.finditer(output))[-1:]:
+            for name in self._columns:
+                group = pattern.groupindex.get(name, min(1, pattern.groups))
+                if text := (match[group] or "").strip():
+                    _check_whole(match, group)
+                    unit = _UNIT_AFTER.match(output, match.end(group)) if text[-1].isdigit() else None
+                    found[name] = f"{text} {unit[1]}" if unit and is_unit(unit[1]) else text
+        return found
+
+    def _value(self, name: str, text: str | None, line: str) -> float:
+        value, found, unit = math.nan, None, self._units.get(name)
+        if text and (re.search(r"\d", text) or name in self._worded) and (unit or ":" not in text):
+            with suppress(InputError):
+                value, found = parse_quantity(text)
+        if not abs(value) <= MAX_VALUE or text is None:
+            if name in self._optional:
+                return math.nan
+            wanted, hint = ("", " (see --pattern)")
+            if len(self._columns) > 1:
+                wanted, hint = f" for {name!r}", "; print a JSON object or name=value pairs"
+            raise MeasurementError(f"no finite number{wanted} in its output, which ends {line[:200]!r}{hint}")
+        if unit is not None:
+            value = parse_quantity(text, unit)[0]
+        elif found is not None:
+            self._check_unit(name, found, text)
+        if name in self._binary and value not in (0, 1):
             raise MeasurementError(f"it printed {value:g}, and the Bernoulli model needs 0 or 1")
         return value
 
-
-def _arm_is_code(words: list[str]) -> bool:
-    """Whether `{arm}` stands in a script that is given on the command line, or in what ssh hands to a shell."""
-    programs = [os.path.basename(word) for word in words]
-    if programs[0] == "ssh":
-        return any("{arm}" in word for word in words)
-    scripts = [word for flag, word in itertools.pairwise(words) if re.fullmatch(r"-\w*[ce]", flag)]
-    return any(map(_INTERPRETER.fullmatch, programs)) and any("{arm}" in script for script in scripts)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """With its children, where the system can."""
-    with contextlib.suppress(OSError):
-        if hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
+    def _check_unit(self, name: str, unit: str, text: str) -> None:
+        first, example = self._seen.setdefault(name, (unit, text))
+        with suppress(InputError):
+            if convert(1.0, unit, first) == 1:
+                return
+        raise InputError(
+            f"the program printed {example!r} and {text!r}, and the experiment has no unit to convert them to. Start a "
+            "new one with init --unit, naming the unit of the target"
+        )
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
-    return file.read().decode(errors="replace")
-
-
-def _last_line(output: str) -> str:
-    return (output.strip().splitlines() or [""])[-1].strip()
+def _check_whole(match: re.Match[str], group: int) -> None:
+    """Refuse a part of a number, unless the pattern itself names the mark at which it is cut."""
+    (start, end), text = match.span(group), match[group]
+    before, after = match.string[max(0, start - 20) : start], match.string[end : end + 20]
+    opens = r"\d[.,]?$|(?<![\w.])\.$|\d[eE][-+]?$|(?<!\w)-$" if start == match.start() else r"\d$"
+    cut = text[0] in "0123456789.," and re.search(opens, before)
+    if end == match.end() and text[-1].isdigit():
+        cut = cut or re.match(r"\.?\d|[eE][-+]?\d" + r"|,\d{3}(?!\d)" * ("." not in text), after)
+    if cut:
+        shown = (before + text + after).strip()
+        raise InputError(f"the pattern takes {text!r}, which is only part of a number, out of {shown!r}")

@@ -1,0 +1,117 @@
+"""The one loop: ask, make the calls, record each answer."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from surearm.display import paragraph
+from surearm.errors import MeasurementError
+from surearm.experiment.experiment import Experiment
+from surearm.experiment.measuring import Measuring, Request
+from surearm.progress import progress
+from surearm.runner.calls import Call, interleave, turns
+from surearm.runner.failures import Failures
+from surearm.runner.samplers import Sampler
+from surearm.runner.workers import Answer, Workers
+
+_FIRST_BATCH = 8  # items in a call, until some calls have worked
+
+
+class Runner:
+    def __init__(
+        self, experiment: Experiment, sampler: Sampler, workers: Workers, retry_on: Iterable[type[Exception]] = ()
+    ) -> None:
+        self._design, self._measuring = experiment.design, Measuring(experiment)
+        self._sampler, self._workers = sampler, workers
+        self._retried: tuple[type[Exception], ...] = (MeasurementError, *retry_on)
+        first = sampler.largest if getattr(self._design, "items", None) is None else _FIRST_BATCH
+        self._failures = Failures(self._measuring, first, sampler.largest)
+        self._round = 0
+
+    def finish(self) -> None:
+        for note in self._design.notes:
+            print(paragraph(note), file=sys.stderr)
+        self._spent, budget = self._measuring.progress()
+        try:
+            with progress("Measuring", max(budget - self._spent, 1e-9)) as self._advance:
+                while (request := self._measuring.request()).owed:
+                    self._round = request.round
+                    self._measure(self._calls(request))
+                    if seconds := self._failures.pause(self._round):
+                        self._workers.pause(seconds)
+        except BaseException as error:
+            self._salvage(wait=isinstance(error, Exception))
+            raise
+        finally:
+            self._workers.close()
+
+    def _calls(self, request: Request) -> Iterable[Call]:
+        design, owed = self._design, request.owed
+        work = {arm: self._work(request, arm, n) for arm, n in owed.items()}
+        if sum(owed.values()) == 1:
+            return work.popitem()[1]
+        counts = turns(design, owed, self._workers.width(design.batch), self._sampler.largest)
+        return interleave(work, owed, counts, f"{design.seed} {request.round} {self._spent}")
+
+    def _work(self, request: Request, arm: str, n: int) -> list[Call]:
+        """What an arm is owed, in as few calls as can hold it."""
+        if request.items is not None:
+            return [Call(arm, n, None, self._failures.untried_first(arm, request.items[arm]))]
+        if not self._sampler.numbered:
+            return [Call(arm, n)]
+        work, free = [], self._measuring.free_numbers(arm, self._failures.held(arm))
+        while n:
+            start, end = next(free)
+            work.append(Call(arm, min(n, end - start), start))
+            n -= work[-1].n
+        return work
+
+    def _measure(self, calls: Iterable[Call]) -> None:
+        sampler, workers = self._sampler, self._workers
+        for call in self._due(calls):
+            if answer := workers.start(call, sampler.task(call)):
+                self._settle(call, answer)
+            else:
+                for earlier, answer in workers.answers(workers.limit - 1):
+                    self._settle(earlier, answer)
+        for earlier, answer in workers.answers(withdraw=lambda: self._failures.blocked):
+            self._settle(earlier, answer)
+
+    def _due(self, calls: Iterable[Call]) -> Iterator[Call]:
+        """Calls no larger than failures allow, while they are wanted: someone else may advance or drop meanwhile."""
+        failures = self._failures
+        for call in calls:
+            made = 0
+            while made < call.n and self._measuring.wanted(self._round, call.arm):
+                if failures.blocked:
+                    return
+                size = min(call.n - made, int(failures.size))
+                yield call if size == call.n else call.part(made, size)
+                made += size
+
+    def _settle(self, call: Call, answer: Answer) -> None:
+        for part, outcome in self._sampler.outcomes(call, *answer):
+            if not isinstance(outcome, BaseException):
+                self._failures.worked(self._round, part)
+                self._measuring.record(self._round, part.arm, outcome, part.n, start=part.start, items=part.items)
+                before, self._spent = self._spent, self._measuring.progress()[0]
+                self._advance(self._spent - before)
+            elif not isinstance(outcome, self._retried):
+                raise outcome
+            elif part.n and self._measuring.wanted(self._round, part.arm):
+                self._failures.failed(self._round, part, outcome)
+
+    def _salvage(self, *, wait: bool) -> None:
+        """Keep what was paid for. Only an interrupt does not wait for the calls under way."""
+        self._measuring.recover()
+        try:
+            if wait:
+                self._keep(self._workers.answers(withdraw=lambda: True))
+        finally:
+            self._keep(self._workers.abandon())
+
+    def _keep(self, answers: Iterable[tuple[Call, Answer]]) -> None:
+        for call, (values, error) in answers:
+            if error is None or values:
+                with suppress(Exception):  # the first error is the one to report
+                    self._settle(call if error is None else call.part(0, len(values)), (values, None))
