@@ -1,10 +1,11 @@
-"""A progress bar on standard error, which shows only once work has taken a while."""
+"""A progress bar on standard error, which shows only on a terminal, once work has taken a while."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+_DELAY_SECONDS = 1.0
 _showing = ContextVar("showing", default=False)
 
 
@@ -14,17 +15,16 @@ def progress(label: str, total: float, *, steady: bool = True) -> Iterator[Calla
 
     Only work that goes at a steady pace is given an estimate of the time left.
     """
-    if _showing.get() or sys.stderr is None:
+    if _showing.get() or sys.stderr is None or not sys.stderr.isatty():
         yield lambda done: None
         return
     from tqdm import tqdm
 
-    pace = 0.2 if sys.stderr.isatty() else 3.0
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}" + ", about {remaining} left" * steady
     token = _showing.set(True)
     try:
         with tqdm(
-            desc=label, total=total, delay=max(1.0, pace), mininterval=pace, leave=False, bar_format=layout
+            desc=label, total=total, delay=_DELAY_SECONDS, mininterval=0.2, leave=False, bar_format=layout
         ) as bar:
             yield bar.update
     finally:

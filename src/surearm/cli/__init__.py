@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -26,8 +26,9 @@ class _Commands(TyperGroup):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (SurearmError, OSError) as error:
-            print("Error:", "\n".join(map(printable, _without_passwords(str(error)).split("\n"))), file=sys.stderr)
+        except (SurearmError, OSError, EOFError) as error:  # Typer would take the last for Ctrl-D at a prompt
+            text = "a file ended too early: " * isinstance(error, EOFError) + _without_passwords(str(error))
+            print("Error:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr)
             raise typer.Exit(2) from None
         except Exception as error:
             if isinstance(message := getattr(error, "message", None), str):  # a usage error, which Typer prints
@@ -63,6 +64,21 @@ for command in (
     reproduce.reproduce,
 ):
     app.command()(with_groups(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("surearm", version("surearm"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
