@@ -88,6 +88,7 @@ class Locks:
             self._set(self._file, _CONNECTED, None)
             self._set(self._file, _CONNECTED, "exclusive")
             self._set(self._file, _SHARED, None)
+            self._set(self._index, _INDEX_IN_USE, None)
 
     def release(self) -> None:
         """Closing would drop the locks of the program's own connections, so it waits until SQLite's files are gone."""
