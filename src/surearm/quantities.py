@@ -12,7 +12,7 @@ _Values = TypeVar("_Values", bound=Any)
 OTHER_MARK = {".": ",", ",": "."}
 # What a number looks like under each decimal mark, in a syntax that `re` and Arrow both take.
 NUMERALS = {
-    mark: rf"[-+]?(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+"
+    mark: rf"[-+]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
     rf"|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{2,3}})*[{group}][0-9]{{3}}(?:[{mark}][0-9]*)?)(?:[eE][-+]?[0-9]+)?"
     for mark, group in OTHER_MARK.items()
 }
@@ -66,14 +66,21 @@ def parse_quantity(text: str, unit: str | None = None) -> tuple[float, str | Non
     thousands does.
     """
     numeral, found = split_quantity(text)
-    mark = next((mark for mark, pattern in NUMERALS.items() if re.fullmatch(pattern, numeral)), None)
-    value = math.nan if mark is None else float(numeral.replace(OTHER_MARK[mark], "").replace(mark, "."))
+    value = next((value for value in readings(numeral) if not math.isnan(value)), math.nan)
     if not math.isfinite(value):
         raise InputError(f"{text[:80]!r} is not a finite number")
     try:
         return convert(value, found, unit), found
     except InputError as error:
         raise InputError(f"{text[:80]!r}: {error}") from None
+
+
+def readings(numeral: str) -> list[float]:
+    """Return the number if a point marks decimals, and if a comma does; NaN where that cannot be."""
+    return [
+        float(numeral.replace(OTHER_MARK[mark], "").replace(mark, ".")) if re.fullmatch(pattern, numeral) else math.nan
+        for mark, pattern in NUMERALS.items()
+    ]
 
 
 def split_quantity(text: str) -> tuple[str, str | None]:

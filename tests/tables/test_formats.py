@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import openpyxl
 import pandas as pd
@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from surearm.errors import InputError
-from surearm.tables import read_means, read_table
+from surearm.tables import arm_text, read_arms, read_means, read_table
 
 DATA = {"day": [date(2024, 1, 2)] * 3, "arm": [0, 1, 0], "value": [1.234, 5.0, 1.234], "tags": [[1], [], None]}
 EXPECTED = [("2024-01-02", "0", (2, 1.234, 0, 0)), ("2024-01-02", "1", (1, 5, 0, 0))]
@@ -87,3 +87,65 @@ def test_workbook(tmp_path):
             read_table(path, sheet=sheet)
     with pytest.raises(InputError, match=r"'one', 'two'\. Save"):
         read_means(path)
+
+
+def test_unused_columns_never_reject_a_frame():
+    frame = pd.DataFrame({"arm": ["a", "a"], "value": [1, 3], "odd": [object(), {1}], 3: [1j, 2j]})
+    frame = frame.assign(band=pd.cut(frame.value, 2), month=pd.period_range("2026-01", periods=2, freq="M"))
+    frames = [
+        pd.concat([frame, frame.band], axis=1),
+        pl.LazyFrame({"arm": "a", "value": [1, 3], "odd": [{"x": 1}] * 2}),
+    ]
+    frames.append(pl.DataFrame({"arm": "a", "value": [1, 3], "odd": [object(), object()]}))
+    for each in frames:
+        table = read_table(each)
+        assert table.groups[0].summary[:2] == (2, 2)
+        assert len(table.digest) == 64
+        assert table.fingerprint["runs"]
+
+
+@pytest.mark.parametrize("names", [[0.0, 1.5], [True, False], [1, 2], ["x", "y"], pd.cut([1, 9], [0, 5, 10])])
+def test_categorical_arms_are_spelled_as_plain_ones(names):
+    frame = pd.DataFrame({"arm": names, "value": 1})
+    for each in (frame.astype({"arm": object}), frame.astype({"arm": "category"})):
+        assert [g.arm for g in read_table(each).groups] == list(map(arm_text, names))
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_typed_durations(unit, tmp_path):
+    frame = pa.table({"arm": ["a"], "value": pa.array([timedelta(milliseconds=85)], pa.duration(unit))})
+    book = workbook(tmp_path, times=[["arm", "value"], ["a", timedelta(milliseconds=85)]])
+    for source in (frame, frame.to_pandas(), pl.from_arrow(frame), book):
+        assert read_table(source, unit="ms").groups[0].summary.mean == pytest.approx(85)
+        assert (read_table(source).unit, read_table(source).groups[0].summary.mean) == ("s", pytest.approx(0.085))
+
+
+def test_errors_and_uncalculated_formulas_are_counted(tmp_path):
+    rows = [["arm", "value"], ["a", 1], ["#N/A", "#DIV/0!"], ["=A2", "=B2"], ["a", "=B2"], ["a", 3], ["=A2", "=B2"]]
+    path = workbook(tmp_path, results=[[], *([None, *row] for row in rows)])
+    with pytest.raises(InputError, match="row 4"):
+        read_table(path)
+    table = read_table(path, skip_missing=True, blank_as_zero=True)
+    assert (table.missing, [g.summary[:2] for g in table.groups]) == ({"": 3, "a": 1}, [(2, 2)])
+
+
+def test_a_stray_cell_on_another_sheet(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path, notes=[["x"]], results=[["arm", "value"], ["a", 1]]))
+    book["notes"]["XFD1048576"] = 1
+    book.save(tmp_path / "book.xlsx")
+    assert read_table(tmp_path / "book.xlsx").groups[0].summary.n == 1
+    with pytest.raises(InputError, match="stray cell"):
+        read_table(tmp_path / "book.xlsx", sheet="notes")
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("a\n\nb c\n", ["a", "b c"]),
+        ('arm\nBig, bold\n"say ""hi"""\n', ["Big, bold", 'say "hi"']),
+        ('"Wow" she said\nSale, now\n', ['"Wow" she said', "Sale, now"]),
+        ("day;arm\n1;a\n1;b\n2;a\n", ["a", "b"]),
+    ],
+)
+def test_lists_of_arms(save, content, names):
+    assert read_arms(save(content)) == names

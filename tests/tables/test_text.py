@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from surearm.errors import InputError
-from surearm.tables import delimited, read_table, sources
+from surearm.tables import read_table, sources, text
 
 CLEAN = "arm,value\nZoë,1234.5\nb,-2\nZoë,0.5\n"
 EXPECTED = {"Zoë": (2, 617.5), "b": (1, -2.0)}
@@ -91,7 +91,13 @@ def test_numbers(read, content, options, means):
         ("arm,value\n\x1b[31m,\x1b[2J\n", [r"'\x1b[31m'", r"'\x1b[2J'"]),
         ("", ["empty"]),
         ("arm,value\n\n", ["no rows"]),
-        (b"\x1f\x8b\x08\x00\x00\x00", ["not text"]),
+        (b"\x1f\x8b\x08\x00\x00\x00", ["damaged"]),
+        (b"\x01\x00\x02\x00\x00\xfe", ["not text", "format is unknown"]),
+        (b"%PDF-1.7\n", ["is a PDF", "JSON"]),
+        (b"SQLite format 3\x00", ["SQLite"]),
+        (b"\x28\xb5\x2f\xfd\x00", ["zstd"]),
+        ("<!DOCTYPE html><table>", ["HTML"]),
+        ('{"arm": "a", "value": 1}\n{"arm": "b"', ["JSON is damaged", "line 2"]),
         (b"PK\x03\x04broken", ["damaged"]),
         (b"PAR1broken", ["damaged"]),
         pytest.param("arm,value\n" + "x" * 2_000_000, ["limit"], id="long line"),
@@ -112,7 +118,7 @@ def test_missing_values(save, refusal):
 
 
 def test_blocks_do_not_change_the_result(monkeypatch, read, refusal):
-    monkeypatch.setattr(delimited, "BLOCK", 40)
+    monkeypatch.setattr(text, "BLOCK", 40)
     content = "arm;value;note\n" + "a;1.000;x\n" * 20 + 'b;2;"one\ntwo\nthree"\n' * 20 + "\n" * 100 + "c;0,5;\n"
     assert read(content) == read(content.encode("utf-16")) == {"a": (20, 1000), "b": (20, 2), "c": (1, 0.5)}
     assert "line 183" in refusal(content + "c;oops;\n")

@@ -84,7 +84,7 @@ def parse_arms(text: str) -> int | list[str]:
     if re.fullmatch(r"-?\d[\d_]*|[1-9]\d{0,2}(,000)+|\de\d", text.strip()):
         return checks.whole("the number of arms", parse_count(text.strip()), 1, MAX_ARMS)
     if os.path.isfile(text):
-        from surearm.tables.arms import read_arms
+        from surearm.tables import read_arms
 
         return read_arms(text)
     if re.fullmatch(r"[^,]*\.(txt|csv|tsv|xlsx|parquet)", text):

@@ -78,18 +78,34 @@ class TableOptions:
     n: Annotated[str | None, _column("a summary's number of observations", "--n", "--trials")] = None
     mean: Annotated[str | None, _column("a summary's means")] = None
     sd: Annotated[str | None, _column("a summary's standard deviations")] = None
+    variance: Annotated[str | None, _column("a summary's variances, in place of --sd")] = None
     skew: Annotated[str | None, _column("a summary's skewness")] = None
     successes: Annotated[str | None, _column("successes among --n trials")] = None
     round_column: Annotated[str | None, _column("round numbers or dates")] = None
+    item: Annotated[str | None, _column("test items; an arm's rows for one item are averaged")] = None
+    wide: Annotated[str | None, Option(metavar="A,B", help="The columns that each hold one arm's values.")] = None
+    where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Only these rows; also !=. Repeatable.")] = (
+        None
+    )
+    pool: Annotated[list[str] | None, Option(metavar="COLUMN", help="Pool rows whatever this column says.")] = None
+    words: Annotated[str | None, Option(metavar="good=1,bad=0", help="The numbers that words stand for.")] = None
+    value_unit: Annotated[str | None, Option(metavar="UNIT", help="The unit of values that name none.")] = None
     cumulative: Annotated[bool, Option("--cumulative", help="The rows are running totals.")] = False
     skip_missing: Annotated[bool, Option("--skip-missing", help="Leave out rows without a value.")] = False
+    blank_as_zero: Annotated[bool, Option("--blank-as-zero", help="An empty outcome means 0.")] = False
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where the file leaves doubt.")] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    table: Annotated[str | None, Option(metavar="N|all", help="Which of several tables in one file.")] = None
 
-    def read(self, source: str, *, keep_values: bool = False) -> "Table":
+    def read(self, source: str, **more: Any) -> "Table":
+        """Read a table, and say what the reader decided. `more` are further arguments of `read_table`."""
+        from surearm.cli.output import warn
         from surearm.tables import read_table
 
-        return read_table(source, keep_values=keep_values, **dataclasses.asdict(self))
+        table = read_table(source, **dataclasses.asdict(self) | more)
+        for note in table.notes:
+            warn(note)
+        return table
 
 
 @dataclass

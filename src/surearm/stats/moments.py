@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+_PIECE = 1 << 15  # values that are summarised at a time, so that they stay in the cache
 
 
 class Summary(NamedTuple):
@@ -21,12 +25,7 @@ class Summary(NamedTuple):
     def of_values(cls, values: NDArray[np.float64], counts: NDArray[np.int64] | None = None) -> Summary:
         """Summarise finite values, each seen once or `counts` times."""
         n = len(values) if counts is None else int(counts.sum())
-        weights = 1 if counts is None else counts
-        shifted = values - values[0]  # so that equal values give a spread of exactly 0
-        mean = float((shifted * weights).sum()) / n
-        gaps = shifted - mean
-        squares = gaps * gaps * weights
-        return cls(n, float(values[0]) + mean, float(squares.sum()), float((squares * gaps).sum()))
+        return cls(n, *map(float, _centred(values, values[0], n, counts, np.add.reduce, float)))
 
     @classmethod
     def of_successes(cls, n: int, successes: int) -> Summary:
@@ -46,6 +45,33 @@ class Summary(NamedTuple):
     def merge(self, other: Summary) -> Summary:
         """Return the summary of both groups together."""
         return Summary(*merge_moments(*self, *other))
+
+
+def _centred(
+    values: Any, first: Any, n: Any, counts: Any, total: Callable[[Any], Any], spread: Callable[[Any], Any], *own: Any
+) -> tuple[Any, Any, Any]:
+    """Return the mean, m2 and m3. `total` sums over a group, and `spread` gives each row its group's number."""
+    gaps = np.subtract(values, spread(first), dtype=float)  # so that equal values give a spread of exactly 0
+    mean = total(gaps if counts is None else gaps * counts) / n
+    gaps -= spread(mean)
+    squares = gaps * gaps if counts is None else gaps * gaps * counts
+    if own:
+        return first + mean, total(squares + own[0]), total(gaps * (squares + 3 * own[0]) + own[1])
+    return first + mean, total(squares), total(np.multiply(squares, gaps, out=gaps))
+
+
+def summarise_groups(
+    values: NDArray[np.float64], starts: NDArray[Any], counts: NDArray[Any] | None = None, *own: NDArray[np.float64]
+) -> list[Summary]:
+    """Summarise the runs of rows that begin at `starts`. Rows that are summaries come with their `own` m2 and m3."""
+    sizes = np.diff(starts, append=len(values))
+    if counts is None and len(values) > _PIECE * len(starts):
+        groups = (np.array_split(group, len(group) // _PIECE + 1) for group in np.split(values, starts[1:]))
+        return [reduce(Summary.merge, map(Summary.of_values, pieces)) for pieces in groups]
+    total = partial(np.add.reduceat, indices=starts)
+    n = sizes if counts is None else total(counts)
+    found = _centred(values, values[starts], n, counts, total, lambda each: each.repeat(sizes), *own)
+    return list(map(Summary, n.astype(np.int64).tolist(), *(column.tolist() for column in found)))
 
 
 def merge_moments(

@@ -1,154 +1,133 @@
-"""Rows, reduced to one group for each round and arm."""
-
-from __future__ import annotations
+"""Rows, reduced to an observation for each user or item, and to a group for each round and arm."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
+from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_BUDGET
-from surearm.stats.moments import Summary
-from surearm.tables.arrays import Flags, Floats, Ints, to_numpy
-from surearm.tables.checks import refuse_repeats
+from surearm.metric import Metric
+from surearm.stats.moments import Summary, summarise_groups
 from surearm.tables.names import shown
 from surearm.tables.rounds import order_rounds
 from surearm.tables.rows import Rows
-from surearm.tables.table import MAX_GROUPS, Group, check_size
+from surearm.tables.table import MAX_GROUPS, Floats, Group, Ints, check_size
 
-STEP = 1 << 19
-
-
-def group_rows(rows: Rows, cumulative: bool, keep_values: bool) -> list[Group]:
-    rounds = _order_rounds(rows)
-    numbers = rows.numbers
-    if cumulative:
-        keys = [*rows.codes.values(), *([numbers["value"]] if "value" in numbers else [])]
-        refuse_repeats(rows, keys, "Running totals take one row for each arm and round; see --round-column")
-    if "count" in numbers:
-        rows.keep(numbers["count"] > 0)
-        check_size(numbers["count"].sum() * (not cumulative), MAX_BUDGET, "observations")
-    if not len(rows.lines):
-        return []
-    ids, first = _identify(rows)
-    arms = rows.codes["arm"][first]
-    check_size(int(np.count_nonzero(np.bincount(arms))), MAX_ARMS, "arms")
-    size = len(first)
-    samples: list[tuple[Floats | None, NDArray[np.int64] | None]] = [(None, None)] * size
-    nonbinary: list[str | None] = [None] * size
-    if "successes" in numbers:
-        totals = [np.bincount(ids, numbers[role]).astype(np.int64).tolist() for role in ("count", "successes")]
-        summaries = list(map(Summary.of_successes, *totals))
-        if keep_values:
-            samples = [(np.array([0.0, 1.0]), np.array([n - wins, wins])) for n, wins in zip(*totals, strict=True)]
-    else:
-        role = "value" if "value" in numbers else "mean"
-        values, counts = numbers[role], numbers.get("count")
-        spreads = _spreads(numbers) if role == "mean" else None
-        summaries = _summarise(ids, first, values, counts, spreads)
-        other = (values != 0) & (values != 1)
-        if spreads is not None:
-            other |= spreads[:, 0] != 0
-        heading = shown(rows.headings[role])
-        lines = np.append(rows.lines, np.int32(0))[_first_rows(ids, size, other)].tolist()
-        nonbinary = [f"{rows.unit} {line}, column {heading}" if line else None for line in lines]
-        if keep_values and role == "value":
-            samples = list(_samples(ids, values, counts))
-    when = rows.codes["round"][first] if "round" in rows.codes else np.zeros(size, int)
-    names = [rows.labels["arm"][code] for code in arms.tolist()]
-    labels = [rounds.get(rank) for rank in when.tolist()]
-    places = [f"{rows.unit} {line}" for line in rows.lines[first].tolist()]
-    return [
-        Group(
-            names[i],
-            labels[i],
-            summaries[i],
-            nonbinary[i] is None,
-            places[i],
-            samples[i][0],
-            samples[i][1],
-            nonbinary[i],
-        )
-        for i in np.lexsort((first, when)).tolist()
-    ]
+MOST_CROSSED = 0.05  # of the users
+FEW_CROSSED = 5
+MOST_SPELLED_OUT = 10**7  # observations of counted rows that `Group.columns` lists
 
 
-def _order_rounds(rows: Rows) -> dict[int, str]:
-    """Recode the rounds by their place in time, and return their names by code."""
-    if "round" not in rows.codes:
-        return {}
+def runs(keys: Ints) -> tuple[Ints, Ints]:
+    """Return the order that brings equal keys together, and where each key starts. Codes keep the order of the file."""
+    hashed = keys.dtype == np.uint64
+    keys = keys if hashed else keys.astype(np.min_scalar_type(keys.max()))
+    order = np.argsort(keys, kind=None if hashed else "stable")
+    keys = keys.take(order)
+    return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+
+
+def rank_rounds(rows: Rows) -> None:
+    """Recode the rounds by their place in time, under their normal spellings."""
     codes, labels = rows.codes["round"], rows.labels["round"]
-    first = _first_rows(codes, len(labels))
-    used = np.flatnonzero(first < len(codes))
-    ordered = order_rounds(
-        [labels[i] for i in used], lambda i: f"{rows.place('round', first[used[i]])}: {shown(labels[used[i]])}"
-    )
+    used = np.flatnonzero(np.bincount(codes))
+    ordered = order_rounds([labels[i] for i in used], lambda i: rows.cell("round", int((codes == used[i]).argmax())))
     ranks = np.zeros(len(labels), np.int32)
     ranks[used] = [rank for rank, _ in ordered]
-    rows.codes["round"] = ranks[codes]
-    return dict(ordered)
+    rows.codes["round"], rows.labels["round"] = ranks[codes], [label for _, label in sorted(set(ordered))]
 
 
-def _identify(rows: Rows) -> tuple[Ints, Ints]:
-    """Return each row's group, and each group's first row."""
-    keys = rows.codes["arm"].astype(np.int64)
-    if "round" in rows.codes:
-        keys *= len(rows.labels["round"])
-        keys += rows.codes["round"]
-    encoded = pa.Array.from_buffers(pa.int64(), len(keys), [None, pa.py_buffer(keys)]).dictionary_encode()
-    del keys
-    check_size(len(encoded.dictionary), MAX_GROUPS, "pairs of round and arm")
-    ids = to_numpy(encoded.indices, np.int32)
-    return ids, _first_rows(ids, len(encoded.dictionary))
+def merge_repeats(rows: Rows, binary: Collection[str], covariates: Collection[str]) -> int:
+    """Leave one row for each user, or arm and item, where first seen. Count the users in two arms."""
+    users, arms, crossed = "user" in rows.codes, rows.codes["arm"], 0
+    order, starts = runs(rows.codes.pop("user") if users else rows.codes["item"] * np.int64(arms.max() + 1) + arms)
+    when = rows.codes["round"][order] * np.int64(len(rows)) + order if "round" in rows.codes else order
+    first = np.minimum.reduceat(when, starts) % len(rows)
+    del when
+    if users:
+        arms = arms[order]
+        crossed = int(np.count_nonzero(np.minimum.reduceat(arms, starts) != np.maximum.reduceat(arms, starts)))
+        if crossed > max(FEW_CROSSED, MOST_CROSSED * len(starts)):
+            raise InputError(
+                f"{crossed:,} of the {len(starts):,} users in {shown(rows.heading('user'))} are in more than one "
+                "arm. Name the column that was randomised with --user, or use --item if every arm meets the same ones"
+            )
+    merged = {}
+    for role in list(rows.numbers):
+        values = rows.numbers.pop(role)
+        if users and role in binary:
+            rows.refuse(role, (values != 0) & (values != 1), "is not 0 or 1, as the Bernoulli model needs")
+        values = values[order]
+        if users and role not in covariates:
+            merged[role] = (np.maximum if role in binary else np.add).reduceat(values, starts)
+        else:
+            known = ~np.isnan(values)
+            values[~known] = 0
+            with np.errstate(invalid="ignore"):
+                merged[role] = np.add.reduceat(values, starts) / np.add.reduceat(known, starts, dtype=np.int32)
+    order = np.argsort(first)
+    rows.keep(first[order])
+    rows.numbers = {role: values[order] for role, values in merged.items()}
+    return crossed
 
 
-def _steps(length: int) -> Iterator[slice]:
-    return (slice(start, min(start + STEP, length)) for start in range(0, length, STEP))
+def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], keep_values: bool) -> list[Group]:
+    """`roles` gives the role of each column that the metrics name."""
+    measure, arms, when = rows.measure, rows.codes["arm"], rows.codes.get("round")
+    order, starts = runs(arms if when is None else when * np.int64(arms.max() + 1) + arms)
+    check_size(len(starts), MAX_GROUPS, "pairs of round and arm")
+    first = order[starts]
+    check_size(len(np.unique(arms[first])), MAX_ARMS, "arms")
+    numbers = {role: values.take(order) for role, values in rows.numbers.items()}
+    counts, outcomes = numbers.get("count"), numbers[measure]
+    summaries = {role: _summaries(numbers, role, starts) for role in {measure, *(roles[m.name] for m in metrics)}}
+    odd = (outcomes != 0) & (outcomes != 1) & (measure != "successes")
+    if measure == "mean":
+        odd |= (counts != 1) & (numbers.get("sd", numbers.get("variance", math.nan)) != 0)
+    spell_out = "item" in rows.codes or (keep_values and (counts is None or counts.sum() <= MOST_SPELLED_OUT))
+    items = np.array(rows.labels["item"], object)[rows.codes["item"][order]] if "item" in rows.codes else None
+    groups, heading = [], shown(rows.heading(measure))
+    for i, (start, end) in enumerate(pairwise([*starts.tolist(), len(order)])):
+        summary, at = summaries[measure][i], start + int(odd[start:end].argmax())
+        own = {name: numbers[role][start:end] for name, role in roles.items()}
+        moments = tuple(
+            metric.moments(own) if metric.derived else summaries[roles[metric.name]][i] for metric in metrics
+        )
+        values: Any = None
+        weights: Any = None
+        columns = None
+        if measure == "value" and (keep_values or spell_out):
+            values = outcomes[start:end]
+            weights = np.ones(end - start, np.int64) if counts is None else counts[start:end].astype(np.int64)
+            columns = own if counts is None else {k: v.repeat(weights) for k, v in own.items()} if spell_out else None
+        elif measure == "successes" and keep_values:
+            wins = int(outcomes[start:end].sum())
+            values, weights = np.array([0.0, 1.0]), np.array([summary.n - wins, wins])
+            columns = {metrics[0].name: values.repeat(weights)} if spell_out and len(metrics) == 1 else None
+        nonbinary = f"{rows.line(order[at])}, column {heading}" if odd[at] else None
+        arm, label, line = rows.label("arm", first[i]), rows.label("round", first[i]) or None, rows.line(first[i])
+        ids = None if items is None else tuple(items[start:end])
+        groups.append(Group(arm, label, summary, not odd[at], line, values, weights, nonbinary, moments, ids, columns))
+    return [groups[i] for i in np.lexsort((first, first * 0 if when is None else when[first]))]
 
 
-def _first_rows(ids: Ints, size: int, among: Flags | None = None) -> Ints:
-    """Return each group's first row, or the number of rows if it has none."""
-    first = np.full(size, len(ids))
-    for part in _steps(len(ids)):
-        found = np.arange(part.start, part.stop) if among is None else part.start + np.flatnonzero(among[part])
-        np.minimum.at(first, ids[found], found)
-    return first
+def drop_empty(rows: Rows, cumulative: bool) -> None:
+    if "count" in rows.numbers:
+        rows.keep(rows.numbers["count"] > 0)
+        check_size(rows.numbers["count"].sum() * (not cumulative), MAX_BUDGET, "observations")
 
 
-def _spreads(numbers: dict[str, Floats]) -> Floats:
-    """Return m2 and m3 of each row of summaries."""
-    sd, skew = (numbers.get(role, np.full(len(numbers["mean"]), math.nan)) for role in ("sd", "skew"))
-    summaries = map(Summary.of_statistics, map(int, numbers["count"]), numbers["mean"].data, sd.data, skew.data)
-    return np.fromiter((summary[2:] for summary in summaries), (np.float64, 2), len(sd))
-
-
-def _summarise(ids: Ints, first: Ints, values: Floats, counts: Floats | None, spreads: Floats | None) -> list[Summary]:
-    """`Summary.of_values` for all groups at once, where a row may have a spread of its own."""
-    size = len(first)
-    origin = values[first]  # so that equal values give a spread of exactly 0
-    n, mean, m2, m3 = np.zeros((4, size))
-    for part in _steps(len(ids)):
-        group, weights = ids[part], np.ones(len(ids[part])) if counts is None else counts[part]
-        n += np.bincount(group, weights, size)
-        mean += np.bincount(group, (values[part] - origin[group]) * weights, size)
-    mean /= n
-    for part in _steps(len(ids)):
-        group = ids[part]
-        gaps = values[part] - origin[group] - mean[group]
-        squares = gaps * gaps * (1 if counts is None else counts[part])
-        own2, own3 = (0.0, 0.0) if spreads is None else spreads[part].T
-        m2 += np.bincount(group, squares + own2, size)
-        m3 += np.bincount(group, gaps * (squares + 3 * own2) + own3, size)
-    return list(map(Summary, n.astype(np.int64).tolist(), (origin + mean).tolist(), m2.tolist(), m3.tolist()))
-
-
-def _samples(ids: Ints, values: Floats, counts: Floats | None) -> Iterator[tuple[Floats, NDArray[np.int64]]]:
-    ends = np.cumsum(np.bincount(ids)).tolist()
-    order = np.argsort(ids, kind="stable")
-    values, weights = values[order], None if counts is None else counts[order].astype(np.int64)
-    del order
-    if weights is None:
-        weights = np.ones(len(ids), np.int64)
-    return ((values[start:end], weights[start:end]) for start, end in zip([0, *ends], ends, strict=False))
+def _summaries(numbers: dict[str, Floats], role: str, starts: Ints) -> list[Summary]:
+    values, counts = numbers[role], numbers.get("count")
+    if counts is None or "value" in numbers:
+        return summarise_groups(values, starts, counts)
+    if role != "mean":
+        totals = (np.add.reduceat(column, starts).astype(np.int64).tolist() for column in (counts, values))
+        return list(map(Summary.of_successes, *totals))
+    unknown = np.full(len(values), math.nan)
+    sd, skew = numbers.get("sd", np.sqrt(numbers.get("variance", unknown))), numbers.get("skew", unknown)
+    own = map(Summary.of_statistics, map(int, counts), values.data, sd.data, skew.data)
+    return summarise_groups(values, starts, counts, *np.fromiter((row[2:] for row in own), (float, 2), len(sd)).T)

@@ -1,120 +1,163 @@
-"""Which column plays which role. A role is named as its option is."""
+"""Where the header is, and which column plays which role. A role is named as its option is."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 
 from surearm.errors import InputError
-from surearm.tables.names import listed, shown
+from surearm.tables.names import key, kind_of, listed, shown
+from surearm.tables.table import Batches, Grid
 
 MEASURES = ("value", "mean", "successes")
+SPREADS = ("sd", "variance", "skew")
 WHOLE = ("count", "successes")
-DEFAULTS = {"n": ("n", "trials", "count"), "sd": ("sd", "std", "stdev", "stddev"), "skew": ("skew", "skewness")}
-COUNT_LIKE = {
-    *(
-        "n",
-        "trials",
-        "count",
-        "counts",
-        "cnt",
-        "freq",
-        "frequency",
-        "occurrences",
-        "votes",
-        "observations",
-        "obs count",
-    ),
-    *("n obs", "nobs", "samples", "n samples", "num samples", "sample size", "impressions", "visitors", "users"),
+LABELS = ("arm", "round", "item")
+FOUND = 2
+DEFAULTS = {
+    "n": ("n", "trials", "count"),
+    "sd": ("sd", "std", "stdev", "stddev"),
+    "variance": ("variance", "var"),
+    "skew": ("skew", "skewness"),
 }
 
 
-def key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").strip("#\ufeff").split())
+def find_header(grids: list[Grid], rank: Callable[[list[str]], int], advice: str) -> Grid:
+    """Return the grid with its header set: the first row that ranks highest."""
+    best: list[tuple[tuple[int, int], Grid, int]] = []
+    for grid in grids:
+        words = [sum(bool(re.search(r"[^\W\d]", cell)) for cell in row) for row in grid.head]
+        ranks = [rank(row) for row in grid.head]
+        if rows := [(r * (r == FOUND or words[i] > 1), words[i], i) for i, r in enumerate(ranks) if any(grid.head[i])]:
+            score, width, index = max(rows, key=lambda row: (row[0], row[0] == FOUND or row[1]))
+            best.append(((score, width), grid, index))
+    if not best:
+        raise InputError("the table is empty")
+    sheets = [grid.sheet for (score, _), grid, _ in best if grid.sheet and score == FOUND]
+    if len(sheets) > 1:
+        raise InputError(f"several sheets hold such a table: {listed(sheets)}. {advice}")
+    _, grid, index = max(best, key=lambda entry: entry[0])
+    header = grid.head[index]
+    return grid._replace(start=index + 1, header=header[: max(i for i, name in enumerate(header) if name) + 1])
 
 
-class Columns:
-    """The columns that the user named, by role; None stands for the default name."""
+def column(header: Sequence[str], name: str, option: str) -> int:
+    """Return the column of that name. Case and spacing may differ, if just one fits."""
+    found = [i for i, cell in enumerate(header) if cell == name.strip()]
+    found = found or [i for i, cell in enumerate(header) if key(cell) == key(name)]
+    if not found:
+        raise missing(header, shown(name), [option] if option else [])
+    if len(found) > 1:
+        raise InputError(f"the columns {listed([header[i] for i in found])} could each be {shown(name)}. Rename one")
+    return found[0]
 
-    def __init__(self, named: Mapping[str, str | None]) -> None:
+
+def missing(header: Sequence[str], what: str, roles: Sequence[str]) -> InputError:
+    options = " or ".join("--round-column" if role == "round" else f"--{role}" for role in roles)
+    advice = f". Name the right one with {options}" if roles else ""
+    return InputError(f"there is no column {what}; the columns are {listed([name for name in header if name])}{advice}")
+
+
+class Roles:
+    """The columns that the user named, by role; None stands for the default name. `outcome` is the metric's name."""
+
+    def __init__(self, named: Mapping[str, str | None], outcome: str = "value") -> None:
         self.named = {role: str(name) for role, name in named.items() if name is not None}
+        self.outcome = outcome
         self.measures = [role for role in MEASURES if role in self.named]
-        if len(self.measures) > 1:
-            raise InputError(f"give only one of --{' and --'.join(self.measures)}")
-        if not self.measures:
-            self.measures = ["mean"] if self.named.keys() & {"sd", "skew"} else list(MEASURES)
+        for group in (MEASURES, ("sd", "variance"), ("item", "user")):
+            if len(given := [role for role in group if role in self.named]) > 1:
+                raise InputError(f"give only one of --{' and --'.join(given)}")
+        self.outcomes = [self.named[role] for role in self.measures] or [outcome, *MEASURES, "rate"]
+        self.measures = self.measures or (["mean"] if self.named.keys() & set(SPREADS) else list(MEASURES))
 
     def rank(self, row: list[str]) -> int:
         """Count a point for an arm column, and one for a column of outcomes."""
         keys = set(map(key, row))
-        return sum(any(key(self.named.get(r, r)) in keys for r in roles) for roles in (["arm"], self.measures))
+        return (key(self.named.get("arm", "arm")) in keys) + any(key(name) in keys for name in self.outcomes)
 
-    def find(self, header: list[str], role: str) -> int | None:
+    def find(self, header: Sequence[str], role: str) -> int | None:
         if role in self.named:
-            name = self.named[role].strip()
-            found = [i for i, cell in enumerate(header) if cell == name]
-            found = found or [i for i, cell in enumerate(header) if key(cell) == key(name)]
-            if not found:
-                raise missing(header, shown(name), [role])
-        else:
-            free = set(DEFAULTS.get(role, [role])) - set(map(key, self.named.values()))
-            found = [i for i, cell in enumerate(header) if key(cell) in free]
+            return column(header, self.named[role], role) if self.named[role] else None
+        free = set(DEFAULTS.get(role, [role])) - set(map(key, self.named.values()))
+        found = [i for i, cell in enumerate(header) if key(cell) in free]
         if len(found) > 1:
             names = listed([header[i] for i in found])
-            raise InputError(f"the columns {names} could each be the {role}. Rename one, or choose with {option(role)}")
+            raise InputError(f"the columns {names} could each be the {role}. Rename one, or choose with --{role}")
         return found[0] if found else None
 
-    def resolve(self, header: list[str]) -> dict[str, int]:
+    def resolve(self, header: Sequence[str]) -> dict[str, int]:
         """Return each role's column. `n` comes back as `count`, since both weigh a row."""
-        arm = self.find(header, "arm")
-        if arm is None:
-            raise missing(header, "'arm'", ["arm"])
-        measures = {role: i for role in self.measures if (i := self.find(header, role)) is not None}
-        if "n" in self.named and len(measures) > 1:
-            measures.pop("value", None)
-        if not measures:
-            raise missing(header, " or ".join(map(repr, self.measures)), self.measures)
-        if len(measures) > 1:
-            choices = " or ".join(f"--{role} {shown(header[i])}" for role, i in measures.items())
-            raise InputError(f"the table can be read in more than one way. Choose with {choices}")
-        (measure,) = measures
+        if (arm := self.find(header, "arm")) is None:
+            raise missing(header, "'arm'", ["arm", "wide"])
+        measure, index = self._measure(header)
         size = "count" if measure == "value" or (self.named.get("count") and "n" not in self.named) else "n"
-        roles = [size, "sd", "skew"] if measure == "mean" else [size]
-        for role in self.named.keys() - {"arm", "round", measure, *roles}:
+        roles = [size, *SPREADS] if measure == "mean" else [size]
+        for role in self.named.keys() - {"arm", "round", "item", "user", measure, *roles}:
             raise InputError(
                 f"--{role} does not fit a table read by its {measure} column, which takes --{', --'.join(roles)}"
             )
-        layout = {"arm": arm, **measures}
-        for role in [*roles, "round"] if "round" in self.named else roles:
-            if self.named.get(role) != "" and (index := self.find(header, role)) is not None:
-                layout["count" if role == size else role] = index
+        layout = {"arm": arm, measure: index}
+        for role in [*roles, *(role for role in ("round", "item", "user") if role in self.named)]:
+            if (found := self.find(header, role)) is not None:
+                layout["count" if role == size else role] = found
+        if "sd" in layout and "variance" in layout:
+            del layout["sd" if "variance" in self.named else "variance"]
         for role, index in layout.items():
             if list(layout.values()).count(index) > 1:
                 raise InputError(f"column {shown(header[index])} cannot be the {role} and something else too")
         if measure != "value" and "count" not in layout:
             raise missing(header, "'n' for the number of observations in each row", ["n"])
-        if measure == "value" and "count" not in self.named:
-            _refuse_ignored(header, layout)
+        for role in layout.keys() & {"item", "user"} if "count" in layout else ():
+            raise InputError(f"--{role} needs a row for each observation, and these rows are summaries or have counts")
         return layout
 
+    def _measure(self, header: Sequence[str]) -> tuple[str, int]:
+        keys = list(map(key, header))
+        measures = {role: i for role in self.measures if (i := self.find(header, role)) is not None}
+        if len(self.measures) > 1 and key(self.outcome) in set(keys) - set(MEASURES):
+            own = {"value": column(header, self.outcome, "value")}
+            measures = own | measures if "n" in self.named else own
+        if "n" in self.named and len(measures) > 1:
+            measures.pop("value", None)
+        if not measures and "rate" in keys and "mean" in self.measures:
+            return "mean", keys.index("rate")
+        if not measures:
+            raise missing(header, " or ".join(map(shown, dict.fromkeys(self.outcomes[:4]))), self.measures)
+        if len(measures) > 1:
+            choices = " or ".join(f"--{role} {shown(header[i])}" for role, i in measures.items())
+            raise InputError(f"the table can be read in more than one way. Choose with {choices}")
+        return measures.popitem()
 
-def _refuse_ignored(header: list[str], layout: dict[str, int]) -> None:
-    value = shown(header[layout["value"]])
-    for index, name in enumerate(header):
-        if index not in layout.values() and key(name) in (DEFAULTS["sd"] if "count" in layout else COUNT_LIKE):
-            count = shown(header[layout.get("count", index)])
-            raise InputError(
-                f"column {shown(name)} suggests that a row is more than one observation. "
-                f"Use --count {count} if each {value} was seen that many times, "
-                f"--n {count} with --mean {value} or --successes {value} if rows are summaries, "
-                "or --count '' if each row is one observation"
-            )
+    def arm_columns(self, grid: Grid, others: Sequence[str]) -> list[int]:
+        """Return the columns that are arms, if nothing else fits: numbers under names that suggest no other role."""
+        taken = set(map(key, [*self.named.values(), *others]))
+        if self.named.keys() - {"round", "item", "user"} or self.rank(list(grid.header)):
+            return []
+        indexes = ("item", "user", "id", "split", "unit", "metric")
+        arms = [i for i, name in enumerate(grid.header) if key(name) not in taken and kind_of(name) not in indexes]
+        names = [grid.header[i] for i in arms]
+        if len(arms) < 2 or any(map(kind_of, names)) or not re.search(r"[^\W\d]", "".join(names)):
+            return []
+        from surearm.tables.columns import BAD, Numbers
+
+        for _, cells in grid.batches(set(arms)):
+            for index in arms:
+                (numbers := Numbers({})).add(cells[index][:50])
+                if 2 * (numbers.kinds[0] == BAD).sum() >= len(numbers.kinds[0]):
+                    return []
+            break
+        return arms
 
 
-def option(role: str) -> str:
-    return "--round-column" if role == "round" else f"--{role}"
+def stacked(grid: Grid, arms: list[int]) -> Grid:
+    """Turn a column for each arm into the columns `arm` and `value`, after any others."""
+    others = [i for i in range(len(grid.header)) if i not in arms]
 
+    def read(start: int, width: int, columns: set[int]) -> Batches:
+        for lines, cells in grid.batches({*arms, *(others[i] for i in columns if i < len(others))}):
+            for arm in arms:
+                parts = [*map(cells.get, others), [grid.header[arm]] * len(lines), cells[arm]]
+                yield lines, {i: parts[i] for i in columns}
 
-def missing(header: list[str], what: str, roles: list[str]) -> InputError:
-    advice = f". Name the right one with {' or '.join(map(option, roles))}" if roles else ""
-    return InputError(f"there is no column {what}; the columns are {listed([name for name in header if name])}{advice}")
+    return grid._replace(read=read, header=[*(grid.header[i] for i in others), "arm", "value"])

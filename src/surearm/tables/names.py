@@ -1,6 +1,30 @@
-"""Arm names are text, whatever type they arrive in."""
+"""Names of arms and columns: how they are spelled, and what they suggest."""
 
+import re
+import unicodedata
 from numbers import Integral, Real
+
+_ID = " ?(id|ids|idx|key|uuid|hash|no|number|index)"
+_USERS = "user|visitor|customer|member|participant|patient|person|player|respondent|subscriber"
+_ITEMS = "item|case|test ?case|doc|document|question|example|problem"
+# What a column that no option names may hold. The first pattern that fits its words decides.
+_KINDS = {
+    "unit": r"(.* )?(units?|currency|uom)",
+    "metric": r"(.* )?(metric|kpi|measure|goal|scorer)( ?(name|id|key|type))?"
+    r"|(variable|statistic|stat|indicator|measurement|filter|event|conversion action)( ?(name|id|key|type))?",
+    "iterations": r"((n|num|number of|total) )?(iterations|iters|loops)|(iteration|iter|loop) count",
+    "user": rf"(.* )?({_USERS}|client|account|subject|device|session|cookie|anonymous|anon|distinct|pseudo|unit){_ID}"
+    rf"|({_USERS})( ?name)?|uid|cookie|e ?mail( address)?",
+    "item": rf"(.* )?({_ITEMS}|sample|task|instance|query){_ID}|{_ITEMS}|input|query|id|uuid|qid|test idx",
+    "split": r"(.* )?(campaign|experiment|exp|test|ad|ad ?set|group|variant|variation|creative|placement|channel|source"
+    r"|country|region|geo|city|market|site|store|platform|os|browser|category|segment|cohort|run|batch|job|host|day"
+    r"|date|week|hour) ?id|day|date|week|month|round|timestamp|run|trial|rep|repeat|iteration|seed|index|row|sample|",
+    "id": r".* (id|uuid)",
+    "count": r"n|trials|counts?|cnt|freq|frequency|occurrences|votes|observations|obs count|n ?obs|(n |num )?samples"
+    r"|sample size|impressions|visitors|users",
+    "role": r"arm|variant|variation|group|bucket|condition|version|name|model|prompt|value|mean|successes|score|outcome"
+    r"|result|rate|sd|std|converted|conversions?|clicks?|revenue|latency|time|duration|rating|reward",
+}
 
 
 def arm_text(value: object) -> str:
@@ -8,6 +32,20 @@ def arm_text(value: object) -> str:
     if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return str(int(float(value)))
     return str(value)
+
+
+def visible(name: str) -> str:
+    """Spell every kind of space plainly, and leave out those of no width."""
+    return re.sub(r"[^\S\t\n]", " ", re.sub(r"[\u00ad\u200b\u2060\ufeff]", "", name)).strip()
+
+
+def key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").strip("#\ufeff").split())
+
+
+def kind_of(column: str) -> str | None:
+    words = key(re.sub(r"(?<=[a-z])(?=[A-Z])|\W", " ", column))
+    return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, words)), None)
 
 
 def shown(text: str) -> str:

@@ -1,12 +1,14 @@
-"""The one reader behind `tell`, `replay` and pilots."""
-
-from __future__ import annotations
+"""The one reader behind `analyze`, `tell`, `replay` and pilots, and the lists of arms and of means."""
 
 import re
+from collections.abc import Collection, Mapping, Sequence
 
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
-from surearm.tables.layout import Columns, key, missing
+from surearm.metric import Metric
+from surearm.quantities import parse_quantity
+from surearm.tables.layout import FOUND, SPREADS, Roles, column, find_header, missing, stacked
+from surearm.tables.names import arm_text, key, listed, shown, visible
 from surearm.tables.table import Table, check_size
 
 
@@ -19,72 +21,190 @@ def read_table(
     n: str | None = None,
     mean: str | None = None,
     sd: str | None = None,
+    variance: str | None = None,
     skew: str | None = None,
     successes: str | None = None,
     round_column: str | None = None,
+    by_day: bool = False,
+    item: str | None = None,
+    user: str | None = None,
+    wide: str | Sequence[str] | None = None,
+    metrics: Sequence[Metric] = (),
+    binary: Collection[str] = (),
+    unit: str | None = None,
+    value_unit: str | None = None,
+    where: str | Sequence[str] | Mapping[str, object] | None = None,
+    pool: str | Sequence[str] | None = None,
+    words: str | Mapping[str, float] | None = None,
     cumulative: bool = False,
     skip_missing: bool = False,
+    blank_as_zero: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
+    table: int | str | None = None,
     keep_values: bool = False,
 ) -> Table:
-    """Read a path, "-" for standard input, or a pandas, Polars or Arrow frame.
+    """Read a path, "-" for standard input, or a data frame. The arguments are the options in docs/files.md.
 
     The column arguments name columns; None means the default name, and `count=""` means that there is no count.
+    `metrics` are the outcome and then the guardrails; `binary` names those that are 0 or 1. `by_day` cuts the times
+    in the round column to their dates.
     Running totals (`cumulative`) are returned as they stand.
     """
-    import hashlib
+    from surearm.tables import checks, groups, rows, sources, totals
+    from surearm.tables.fingerprint import Identity
 
-    from surearm.tables.checks import check_numbers
-    from surearm.tables.collect import collect
-    from surearm.tables.grid import find_header
-    from surearm.tables.groups import group_rows
-    from surearm.tables.sources import opened
+    metrics, conditions, meanings = list(metrics) or [Metric()], _conditions(where), _meanings(words)
+    named = {"arm": arm, "value": value, "count": count, "n": n, "mean": mean, "sd": sd, "variance": variance}
+    named |= {"skew": skew, "successes": successes, "round": round_column or None, "item": item, "user": user}
+    roles, opened = Roles(named, metrics[0].name), sources.Source(source)
+    needed = [name for name in dict.fromkeys(name for m in metrics for name in m.columns) if name != metrics[0].name]
+    others = [*needed, *_names(pool), *(name for name, _, _ in conditions)]
+    with opened.named():
+        grids = opened.grids(sheet, (roles.outcomes, [*roles.named.values(), *others]))
+        grid = find_header(grids, roles.rank, "Choose one with --sheet")
+        arms = [column(grid.header, name, "wide") for name in _names(wide)] or roles.arm_columns(grid, others)
+        notes = [f"Read the columns {listed([grid.header[i] for i in arms])} as arms."] if arms and not wide else []
+        grid = stacked(grid, arms) if arms else grid
+        layout = roles.resolve(grid.header)
+        tests = [(column(grid.header, name, "where"), equal, text) for name, equal, text in conditions]
+        settings = [needed, arms, tests, sorted(meanings.items()), table, blank_as_zero, value_unit]
+        reading = (grid.sheet, sorted(layout.items()), *(settings if any(settings) else ()))
+        _check_fit(layout, metrics, cumulative)
+        layout |= {f"column {name}": column(grid.header, name, "") for name in needed}
+        pooled = [column(grid.header, name, "pool") for name in _names(pool)]
+        layout |= checks.watched(grid.header, layout, pooled, count is not None)
+        layout |= {f"label {index}": index for index, _, _ in tests}
 
-    named = {"arm": arm, "value": value, "count": count, "n": n, "mean": mean, "sd": sd, "skew": skew}
-    columns = Columns({**named, "successes": successes, "round": round_column or None})
-    with opened(source, sheet) as (grids, content):
-        grid, start, header = find_header(grids, columns.rank, "Choose one with --sheet")
-        layout = columns.resolve(header)
-        if cumulative and "count" not in layout:
-            raise InputError("running totals need a number of observations: give --n with --mean or --successes")
-        rows = collect(grid, start, header, layout, decimal)
-        skipped = check_numbers(rows, skip_missing, ". Fill it in, or drop such rows with --skip-missing")
-        groups = group_rows(rows, cumulative, keep_values)
-    digest = hashlib.sha256(content + repr((grid.sheet, sorted(layout.items()))).encode())
-    return Table(groups, digest.hexdigest(), skipped)
+        data = rows.collect(grid, layout, decimal, meanings, by_day)
+        rows.drop_decoration(data, table)
+        if arms and item is None:
+            rows.drop_padding(data)
+        if not len(data):
+            raise InputError("the table has a header but no rows")
+        totals.drop_totals(data, rows.select(data, tests))
+        checks.refuse_pooling(data)
+        role_of = {metrics[0].name: data.measure} | {name: f"column {name}" for name in needed}
+        covariates = {role_of[name] for m in metrics for name in m.covariates}
+        covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
+        left_out = checks.drop_missing(data, covariates, blank_as_zero, bool(skip_missing))
+        units = {role_of[m.name]: m.unit for m in metrics} | {data.measure: unit or metrics[0].unit}
+        timed = grid.place == "record" and "command" in grid.header and data.heading(data.measure).endswith("times")
+        unit = checks.convert_units(data, units, covariates, value_unit or ("s" if timed else None))  # hyperfine's
+        checks.check_ranges(data, () if data.measure == "value" else [role_of[m.name] for m in metrics[1:]])
+        if data.measure == "mean" and not unit and not layout.keys() & set(SPREADS):
+            checks.count_successes(data, metrics[0].name in binary)
+            role_of[metrics[0].name] = data.measure
+        if "round" in layout and len(data):
+            groups.rank_rounds(data)
+        if cumulative:
+            keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in layout]
+            checks.refuse_repeats(data, keys, "Running totals take one row for each arm and round; see --round-column")
+        groups.drop_empty(data, cumulative)
+        identity, crossed = Identity(opened, data, reading), 0
+        if layout.keys() & {"item", "user"} and len(data):
+            crossed = groups.merge_repeats(data, {role_of[name] for name in binary if name in role_of}, covariates)
+        found = groups.group_rows(data, metrics, role_of, keep_values) if len(data) else []
+    spellings: dict[str, str] = {}
+    alike = [name for name in dict.fromkeys(g.arm for g in found) if spellings.setdefault(key(name), name) != name]
+    notes += [f"The arms {listed([spellings[key(name)], name])} differ only in spelling." for name in alike[:3]]
+    return Table(found, left_out, unit, crossed, (*notes, *data.notes), identity)
+
+
+def _check_fit(layout: dict[str, int], metrics: Sequence[Metric], cumulative: bool) -> None:
+    if cumulative and "count" not in layout:
+        raise InputError("running totals need a number of observations: give --n with --mean or --successes")
+    for index, metric in enumerate(metrics if "count" in layout else ()):
+        if metric.derived or (index and metric.unit and "value" not in layout):
+            what = "a ratio or covariates" if metric.derived else "a guardrail that is not a count of successes"
+            raise InputError(f"{shown(metric.name)} needs a row for each observation: summaries cannot give {what}")
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    return [name for name in (given.split(",") if isinstance(given, str) else given or ()) if name]
+
+
+def _conditions(where: str | Sequence[str] | Mapping[str, object] | None) -> list[tuple[str, bool, str]]:
+    """Return each condition's column, whether it must be equal, and its value."""
+    if isinstance(where, Mapping):
+        return [(name, True, arm_text(value)) for name, value in where.items()]
+    conditions = []
+    for text in [where] if isinstance(where, str) else where or ():
+        if not (match := re.fullmatch(r"(.*?[^<>])(!=|==?)(.*)", str(text), re.DOTALL)):
+            raise InputError(f"--where takes COLUMN=VALUE or COLUMN!=VALUE, not {shown(str(text))}")
+        conditions.append((match[1], match[2] != "!=", match[3]))
+    return conditions
+
+
+def _meanings(words: str | Mapping[str, float] | None) -> dict[str, float]:
+    pairs = words.items() if isinstance(words, Mapping) else [text.rpartition("=")[::2] for text in _names(words)]
+    if not all(str(word).strip() for word, _ in pairs):
+        raise InputError(f"--words gives each word a number, as in good=1,bad=0; not {words!r}")
+    return {str(word).strip().casefold(): parse_quantity(str(number))[0] for word, number in pairs}
 
 
 def read_means(source: object) -> tuple[list[str] | None, list[float]]:
     """Return arm names, if given, and true means: one number a line, or a table with a mean or value column."""
-    from surearm.tables.checks import check_numbers, refuse_repeats
-    from surearm.tables.collect import collect
-    from surearm.tables.grid import FOUND, find_header
-    from surearm.tables.sources import opened
+    from surearm.tables import checks, rows, sources, totals
 
-    def rank(row: list[str]) -> int:
-        return FOUND * any(key(cell) in ("mean", "value") for cell in row)
-
-    with opened(source, None) as (grids, _):
-        grid, start, header = find_header(grids, rank, "Save the one with the means as a file of its own")
-        columns = Columns({})
-        index = columns.find(header, "mean")
-        index = columns.find(header, "value") if index is None else index
-        layout = {"mean": index or 0}
-        if index is None:
-            grid = grids[0] if grid.separator else grid
-            filled = [row for row in grid.head if any(row) and not row[0].startswith("# ")]
-            numeric = [bool(re.match(r"\W*\d", row[0])) and not any(row[1:]) for row in filled]
-            if not any(numeric[:1]):
+    opened, roles = sources.Source(source), Roles({})
+    with opened.named():
+        grids = opened.grids(None, (["mean", "value"],))
+        advice = "Save the one with the means as a file of its own"
+        grid = find_header(grids, lambda row: FOUND * any(key(cell) in ("mean", "value") for cell in row), advice)
+        found = [i for role in ("mean", "value") if (i := roles.find(grid.header, role)) is not None]
+        layout = {"value": found[0] if found else 0}
+        if not found:
+            header, grid = grid.header, grids[0] if grid.separator else grid
+            top = next((row for row in grid.head if any(row) and not row[0].startswith("# ")), [""])
+            if not re.match(r"\W*\d", top[0]) or any(top[1:]):
                 raise missing(header, "'mean' or 'value', and the file is not a list of numbers, one to a line", [])
-            start, header = grid.head.index(filled[0]), [""]
-        elif (arm := columns.find(header, "arm")) is not None:
-            layout = {"arm": arm, **layout}
-        rows = collect(grid, start, header, layout, None, has_option=False)
-        check_numbers(rows, skip_missing=False)
-        means = rows.numbers["mean"].tolist()
-        check_size(len(means), MAX_ARMS, "arms")
-        if "arm" not in layout:
-            return None, means
-        refuse_repeats(rows, [rows.codes["arm"]], "Give each arm one mean")
-        return [rows.label("arm", row) for row in range(len(means))], means
+            grid = grid._replace(start=grid.head.index(top), header=[""])
+        elif (arm := roles.find(grid.header, "arm")) is not None:
+            layout["arm"] = arm
+        data = rows.collect(grid, layout, None, {}, advice="Add a 0 if it marks decimals, or else leave the mark out")
+        rows.drop_decoration(data, "all")
+        if "arm" in layout:
+            totals.drop_totals(data, rows.select(data, []))
+            checks.refuse_repeats(data, [data.codes["arm"]], "Give each arm one mean")
+        checks.drop_missing(data, (), False, None)
+        checks.convert_units(data, {}, (), None)
+        checks.check_ranges(data, ())
+        check_size(len(data), MAX_ARMS, "arms")
+        if not len(data):
+            raise InputError("the table has a header but no rows")
+        return [data.label("arm", i) for i in range(len(data))] if "arm" in layout else None, data.numbers[
+            "value"
+        ].tolist()
+
+
+def read_arms(path: object) -> list[str]:
+    """Return the distinct names in a table's `arm` column, or a list with a name to a line."""
+    from surearm.tables.columns import spelled
+    from surearm.tables.sources import Source
+    from surearm.tables.text import encoding_of
+
+    opened = Source(path)
+    with opened.named():
+        grids = opened.grids(None, (["arm"],))
+        firsts = [(g, next(i for i, row in enumerate(g.head) if any(row))) for g in grids if any(map(any, g.head))]
+        tops = [(grid, top, list(filter(None, grid.head[top]))) for grid, top in firsts if grid.separator != " "]
+        for grid, top, header in tops:
+            keys = list(map(key, grid.head[top]))
+            if "arm" in keys and (len(header) > 1 or not grid.separator):
+                batches = grid.read(top + 1, len(keys), {index := keys.index("arm")})
+                return list(dict.fromkeys(visible(x) for _, cells in batches for x in spelled(cells[index]) if x))
+        for grid, top, header in tops:
+            # Names may hold commas too, so text is a table only if every line splits alike under single words.
+            widths = {sum(map(bool, row)) for row in grid.head if any(row)}
+            words = len(widths) == 1 and all(re.fullmatch(r"[\w.-]*", cell) for cell in header)
+            if max(widths) > 1 and (words or not grid.separator):
+                raise missing(grid.head[top], "'arm' to take the names from", [])
+        if grids and grids[0].separator:
+            with opened.open() as file:
+                lines = map(str.strip, (data := file.read()).decode(encoding_of(data)).splitlines())
+            names = [x[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', x) else x for x in lines]
+        else:
+            names = [x for grid, top, _ in tops[:1] for _, cells in grid.read(top, 1, {0}) for x in spelled(cells[0])]
+        names = list(filter(None, map(visible, names)))
+        return names[1:] if names and key(names[0]) in ("arm", "arms") else names

@@ -6,7 +6,12 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from surearm.errors import InputError
+from surearm.tables.columns import is_moment, is_text, matches, plain, spelled
+from surearm.tables.table import Cells
 
 MONTHS = "january february march april may june july august september october november december"
 NUMBER = re.compile(r"([^\W\d]*)[ #]*(\d{1,18})(?:[.,]0{1,2})?")
@@ -17,6 +22,8 @@ WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
 def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tuple[int, str]]:
     """Return each label's place in time and its normal spelling."""
     labels = [label.lower() for label in labels]
+    if all(re.fullmatch(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d", label) for label in labels):
+        labels = [f"{label[:4]}-{label[4:6]}-{label[6:]}" for label in labels]
     numbers = [NUMBER.fullmatch(label) for label in labels]
     words = {match[1] for match in numbers if match} - {""}
     if all(numbers) and len(words) <= 1 and not any(map(_month, words)):
@@ -36,6 +43,18 @@ def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tupl
     return _ranked(
         [(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), _spell(moment)) for moment in complete[0]]
     )
+
+
+def days(cells: Cells) -> Cells:
+    """Cut times to their dates, as they are written or in their own time zone."""
+    cells = plain(cells)
+    if is_moment(cells):
+        return cells.cast(pa.date32())
+    if is_text(cells) and matches(cells, r"\d{4}-\d\d-\d\d(?:[T ].*)?").all():
+        return pc.utf8_slice_codeunits(cells, 0, 10)
+    if is_text(cells):
+        return pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), f"(?i){CLOCK.pattern}", "")
+    return [CLOCK.sub("", text.lower()) for text in spelled(cells)] if isinstance(cells, list) else cells
 
 
 def _ranked(rounds: list[tuple[float, str]]) -> list[tuple[int, str]]:

@@ -1,44 +1,259 @@
-"""A table's data as arrays, each row with its place in the file."""
+"""A table's data as arrays, without the rows that only decorate it or that the user leaves out."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
 
 from surearm.errors import InputError
-from surearm.tables.arrays import Flags, Floats, Ints
-from surearm.tables.names import shown
+from surearm.limits import MAX_ARMS, MAX_ITEMS, MAX_ROUNDS
+from surearm.quantities import OTHER_MARK
+from surearm.tables.columns import BAD, BLANK, EMPTY, Labels, Numbers, flags, hashes, is_text, plain, spelled
+from surearm.tables.layout import LABELS, MEASURES, WHOLE
+from surearm.tables.names import key, listed, shown, visible
+from surearm.tables.rounds import days
+from surearm.tables.table import Batches, Cells, Flags, Floats, Grid, Ints
+
+TOTAL = r"(?:(?:grand |sub-?)?totals?|gesamt|summe|totale|totaal)(?::.*)?"
+PERHAPS_TOTAL = r"(?:sum|all|overall|average|avg|mean|median):?"
+LIMITS = {"arm": MAX_ARMS, "round": MAX_ROUNDS}
 
 
 @dataclass
 class Rows:
-    """Columns by role. `codes` index into `labels`; a missing number is NaN."""
+    """Columns by role. A row's `position` is its place among all that were read.
 
-    unit: str
-    headings: dict[str, str]
+    A role of text has `codes` into its `labels`. A role of numbers has NaN for a cell that is none, and as its codes
+    the cells' kinds. A role of ids has hashes as its codes. "lead" is the first column, as far as it marks a row.
+    """
+
+    grid: Grid
+    layout: dict[str, int]
     lines: Ints
+    positions: Ints
     labels: dict[str, list[str]]
     codes: dict[str, Ints]
-    numbers: dict[str, Floats]
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
-    def keep(self, wanted: Flags) -> None:
-        if not wanted.all():
-            self.lines = self.lines[wanted]
-            for role in self.codes:
-                self.codes[role] = self.codes[role][wanted]
-            for role in self.numbers:
-                self.numbers[role] = self.numbers[role][wanted]
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def measure(self) -> str:
+        return next(role for role in MEASURES if role in self.layout)
+
+    def keep(self, wanted: Flags | Ints) -> None:
+        if wanted.dtype != bool or not wanted.all():
+            self.positions = self.positions[wanted]
+            for columns in (self.codes, self.numbers):
+                for role in columns:
+                    columns[role] = columns[role][wanted]  # type: ignore[assignment]
+
+    def labelled(self, role: str, test: str | Callable[[str], object]) -> Flags:
+        """Mark the rows whose label passes a test, or fits a pattern in any case."""
+        passes = re.compile(test, re.IGNORECASE | re.DOTALL).fullmatch if isinstance(test, str) else test
+        hits = np.array([bool(passes(label)) for label in self.labels[role]])
+        return hits[self.codes[role]] if hits.any() else np.zeros(len(self), bool)
+
+    def present(self, role: str) -> list[str]:
+        return [self.labels[role][code] for code in np.flatnonzero(np.bincount(self.codes[role]))]
+
+    def blank(self, role: str) -> Flags:
+        if role in self.numbers or role not in self.labels:
+            return np.asarray(self.codes[role] == (BLANK if role in self.numbers else 0))
+        return self.labelled(role, lambda label: label != "-" and re.fullmatch(EMPTY, label))
 
     def label(self, role: str, row: int) -> str:
         return self.labels[role][self.codes[role][row]] if role in self.codes else ""
 
+    def heading(self, role: str) -> str:
+        return self.grid.header[self.layout[role]]
+
+    def line(self, row: int) -> str:
+        return f"{self.grid.place} {self.lines[self.positions[row]]}"
+
     def place(self, role: str, row: int) -> str:
-        return place(self.unit, self.lines[row], self.headings[role], self.label("arm", row))
+        parts = {"column": self.heading(role), "arm": self.label("arm", row)}
+        return ", ".join([self.line(row), *(f"{name} {shown(text)}" for name, text in parts.items() if text)])
+
+    def cell(self, role: str, row: int) -> str:
+        """Return the place of a cell and its text, which is read again."""
+        at, index = int(self.positions[row]), self.layout[role]
+        for lines, cells in self.grid.batches({index}):
+            if at < len(lines):
+                return f"{self.place(role, row)}: {shown(spelled(cells[index][at : at + 1])[0])}"
+            at -= len(lines)
+        return self.place(role, row)
 
     def refuse(self, role: str, bad: Flags, problem: str) -> None:
         if bad.any():
-            row = int(bad.argmax())
-            raise InputError(f"{self.place(role, row)}: {self.numbers[role][row]:.15g} {problem}")
+            raise InputError(f"{self.cell(role, int(bad.argmax()))} {problem}")
 
 
-def place(unit: str, line: int, heading: str, arm: str) -> str:
-    return f"{unit} {line}" + (f", column {shown(heading)}" if heading else "") + (f", arm {shown(arm)}" if arm else "")
+def collect(
+    grid: Grid,
+    layout: dict[str, int],
+    decimal: str | None,
+    words: Mapping[str, float],
+    by_day: bool = False,
+    advice: str = "",
+) -> Rows:
+    """Read the columns. The roles "label N" and "id N" are text and ids that are only looked at."""
+    if decimal not in (None, *OTHER_MARK):
+        raise InputError(f"--decimal is '.' or ',', not {decimal!r}")
+    labels = {
+        role: Labels(LIMITS.get(role, MAX_ITEMS), f"{role.split()[0]}s", str if role == "item" else visible)
+        for role in ("lead", *layout)
+        if role.split()[0] in (*LABELS, "label", "lead")
+    }
+    coders: dict[str, Callable[[Cells], Any]] = {role: hashes for role in layout if role.split()[0] in ("user", "id")}
+    coders |= labels
+    if by_day and "round" in labels:
+        coders["round"] = lambda cells: labels["round"](days(cells))
+    numbers = {role: Numbers(words) for role in layout if role not in coders}
+    lead = next((role for role in labels if layout.get(role) == 0), "lead")
+    if lead == "lead":
+        coders["lead"] = lambda cells: _leads(cells, labels["lead"])
+    else:
+        del coders["lead"]
+    parts: dict[str, list[Ints]] = {role: [] for role in ("line", *coders)}
+    for lines, cells in _ahead(grid.batches({0, *layout.values()})):
+        parts["line"].append(lines)
+        for role, coder in coders.items():
+            parts[role].append(coder(cells[layout.get(role, 0)]))
+        for role, column in numbers.items():
+            column.add(cells[layout[role]])
+    if not sum(map(len, parts["line"])):
+        raise InputError("the table has a header but no rows")
+    codes = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
+    codes |= {role: np.concatenate(column.kinds) for role, column in numbers.items()}
+    texts = {role: column.texts for role, column in labels.items()} | {role: c.units for role, c in numbers.items()}
+    codes["lead"], texts["lead"], lines = codes[lead], texts[lead], codes.pop("line")
+    rows = Rows(grid, layout, lines, np.arange(len(lines), dtype=np.int32), texts, codes)
+    mark = _decimal_mark(rows, numbers, decimal)
+    for role in list(numbers):
+        column = numbers.pop(role)
+        rows.numbers[role] = np.concatenate(column.values[mark or _assumed_mark(rows, role, column, advice)])
+    return rows
+
+
+def _ahead(batches: Batches) -> Iterator[Any]:
+    """Read the next batch while this one is worked on."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: next(batches, None))
+        while batch := coming.result():
+            coming = pool.submit(lambda: next(batches, None))
+            yield batch
+
+
+def _leads(cells: Cells, labels: Labels) -> Ints:
+    """Code the first cells that mark their row, and give all others one code."""
+    cells = plain(cells)
+    codes = np.full(len(cells), labels.code("..."), np.int32)
+    pattern = rf"(?i)^\s*(?:# .*|{TOTAL}|{PERHAPS_TOTAL}|[-=:`]*)\s*$"
+    if isinstance(cells, list):
+        texts = spelled(cells)
+        marked = [row for row, text in enumerate(texts) if re.match(pattern, text)]
+        codes[marked] = [labels.code(texts[row]) for row in marked]
+    elif is_text(cells):
+        hit = pc.or_kleene(pc.match_substring_regex(cells, pattern), cells.is_null())
+        codes[flags(hit)] = labels(cells.filter(hit))
+    return codes
+
+
+def _decimal_mark(rows: Rows, numbers: dict[str, Numbers], decimal: str | None) -> str | None:
+    """A file has one mark, which any of its numbers can settle."""
+    settled = None
+    for row, role, mark in sorted((row, role, m) for role, c in numbers.items() for m, row in c.telling.items()):
+        if decimal is None:
+            decimal, settled = mark, (role, row)
+        elif mark != decimal:
+            reason = f"{rows.cell(*settled)} has {decimal!r}" if settled else f"--decimal is {decimal!r}"
+            raise InputError(f"{rows.cell(role, row)} needs {mark!r} as the decimal mark, but {reason}. Use one mark")
+    return decimal
+
+
+def _assumed_mark(rows: Rows, role: str, column: Numbers, advice: str) -> str:
+    """Read numbers such as 1.234 where nothing else in the file tells how."""
+    separator = rows.grid.separator if len(rows.grid.header) > 1 else ""
+    for mark, row in sorted(column.doubtful.items()):
+        dot, comma = (np.concatenate(values) for values in column.values.values())
+        if role in WHOLE and (mark == "," or (separator != "," and (separator == ";" or (dot % 1 > 0).any()))):
+            return OTHER_MARK[mark]
+        large = role not in WHOLE and separator and (abs(dot[dot == comma]) >= 100).any()
+        if mark == "," or (separator != "," and (role in WHOLE or separator == ";" or large)):
+            advice = advice or f"Give the decimal mark with --decimal {mark!r} or --decimal {OTHER_MARK[mark]!r}"
+            raise InputError(f"{rows.cell(role, row)} is ambiguous: {mark!r} may mark decimals or thousands. {advice}")
+    return "."
+
+
+def drop_decoration(rows: Rows, table: int | str | None) -> None:
+    """Drop empty rows, ruled lines, comments and repeats of the header. Where a title comes first, a table starts."""
+    tables = np.ones(1, int)
+    if rows.codes[rows.measure].any():
+        used = [role for role in rows.layout if role in rows.numbers or role in (*LABELS, "user")]
+        blanks = [(rows.layout[role], rows.blank(role)) for role in used]
+        empty = np.logical_and.reduce([blank for _, blank in blanks])
+        lone = np.logical_and.reduce([np.ones(len(rows), bool), *(blank for index, blank in blanks if index)])
+        comments, titles = lone & rows.labelled("lead", "# .*"), lone & ~rows.blank("lead")
+        dropped = empty | comments
+        if "arm" in rows.layout:
+            again = rows.labelled("arm", rows.heading("arm").__eq__) & (rows.codes[rows.measure] == BAD)
+            if again.any():
+                titles &= ~np.isin(rows.codes["arm"], rows.codes["arm"][~lone & ~rows.blank("arm")])
+                starts, titled = np.zeros(len(rows), int), any(map(any, rows.grid.head[: rows.grid.start - 1]))
+                for row in np.flatnonzero(again).tolist():
+                    top = row
+                    while top and (titles[top - 1] or dropped[top - 1]):
+                        top -= 1
+                    starts[row] = titles[top:row].any() and (titled or not comments[top] or "count" in rows.layout)
+                    dropped[top : row + 1] = True
+                tables = 1 + starts.cumsum()
+        if table is None and tables[-1] > 1:
+            raise InputError(
+                f"{rows.line(int((tables > 1).argmax()))}: the table starts again under a new title, and its parts may "
+                f"overlap. Choose one of the {tables[-1]} with --table 1, or add them up with --table all"
+            )
+        rows.keep(~dropped & ((tables.astype(str) == str(table)) | (table in (None, "all"))))
+    if table not in (None, "all") and str(table) not in map(str, range(1, tables[-1] + 1)):
+        raise InputError(f"--table is 'all' or a number from 1 to {tables[-1]}, not {table!r}")
+
+
+def drop_padding(rows: Rows) -> None:
+    """Of a table with a column for each arm, drop empty rows, and the cells below the end of a shorter column."""
+    lines, filled = rows.lines[rows.positions], ~rows.blank("value")
+    ends = np.zeros(len(rows.labels["arm"]), lines.dtype)
+    np.maximum.at(ends, rows.codes["arm"][filled], lines[filled])
+    rows.keep(np.isin(lines, lines[filled]) & ((lines <= ends[rows.codes["arm"]]) | (ends[rows.codes["arm"]] == 0)))
+
+
+def select(rows: Rows, conditions: Sequence[tuple[int, bool, str]]) -> Flags:
+    """Mark the rows that have one of the values asked for in each column, and none of those ruled out."""
+    wanted = np.ones(len(rows), bool)
+    chosen: dict[int, Flags] = {}
+    for index, equal, value in conditions:
+        role, value = f"label {index}", visible(value)
+        labels = rows.labels[role]
+        same = {value} & set(labels) or {
+            x for x in labels if key(x).removesuffix(".0") == key(value).removesuffix(".0")
+        }
+        hit = rows.labelled(role, same.__contains__)
+        if not equal:
+            wanted &= ~hit
+        elif hit.any():
+            chosen[index] = hit | chosen.get(index, False)
+        else:
+            found = listed(rows.present(role))
+            raise InputError(f"--where: column {shown(rows.heading(role))} never has {shown(value)}; it has {found}")
+    for hit in chosen.values():
+        wanted &= hit
+    if conditions and not wanted.any():
+        raise InputError("--where leaves no rows")
+    return wanted

@@ -1,0 +1,152 @@
+"""Text files. Arrow splits CSV and its relatives, a block at a time."""
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from itertools import pairwise
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from surearm.errors import InputError
+from surearm.tables.columns import matches, spelled
+from surearm.tables.names import shown
+from surearm.tables.nested import json_grid
+from surearm.tables.table import HEAD_ROWS, MAX_ROWS, Batches, Cells, Grid, Ints, check_size
+
+BLOCK = 1 << 22
+MAX_LINE = 1_000_000
+MAX_JSON = 10**9
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = ";,\t|"
+FORMATS = "The formats that can be read are CSV, JSON, JSON Lines, Parquet and workbooks, plain or packed by gzip"
+
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+def encoding_of(sample: bytes) -> str:
+    whole = sample if len(sample) < BLOCK else sample[: (sample.rfind(b"\n") + 1) & ~1 or BLOCK]
+    fits = [fit.encoding for fit in from_bytes(whole, cp_isolation=ENCODINGS, threshold=float("inf"))]
+    return min(fits, key=ENCODINGS.index, default="utf_8").replace("utf_8", "utf_8_sig")
+
+
+def text_grids(opened: Opener, wanted: Sequence[Sequence[str]]) -> list[Grid]:
+    with opened() as file:
+        encoding = encoding_of(sample := file.read(BLOCK))
+    top = io.TextIOWrapper(io.BytesIO(sample), encoding, "replace").read(1 << 16)
+    if "\0" in top[:100]:
+        raise InputError(f"the file has bytes that are not text, and its format is unknown. {FORMATS}")
+    with opened() as file, io.TextIOWrapper(file, encoding) as stream:
+        if re.match(r'\s*(\[\s*)*\{\s*["}]|\s*\[\s*[]["]', top):
+            check_size(len(text := stream.read(MAX_JSON + 1)), MAX_JSON, "characters of JSON")
+            return [json_grid(text, *wanted)]
+        top = "".join(f"{line}\n" for line in _block(stream, 1 << 16).split("\n")[:HEAD_ROWS])
+
+    def grid(separator: str) -> Grid:
+        starts, cells = _split(top, separator, 1, 1, None)
+        head = [list(row) for row in zip(*map(spelled, cells.values()), strict=True)]
+
+        def read(start: int, width: int, columns: set[int]) -> Batches:
+            with opened() as file, io.TextIOWrapper(file, encoding) as stream:
+                above = {stream.readline() for _ in range(starts[start] - 1)}
+                line = int(starts[start])
+                while text := _block(stream, BLOCK):
+                    for known in above:  # a title that only comes again starts no new table
+                        text = re.sub(f"(?m)^{re.escape(known)}", "\n", text) if known[:2] == "# " else text
+                    while (parts := _split(text, separator, line, width, columns))[0][-1] < 0:
+                        if not (more := _block(stream, BLOCK)) or len(text) > 8 * MAX_LINE:
+                            raise _open_quote(text, line, -parts[0][-1])
+                        text += more
+                    yield parts[0][:-1], parts[1]
+                    line = int(parts[0][-1])
+                    check_size(line, MAX_ROWS, "lines")
+
+        return Grid(head, read, "line", separator)
+
+    found = [mark for mark in SEPARATORS if mark in top]
+    return [grid(mark) for mark in dict.fromkeys([";", *(found or " ")])]
+
+
+def _block(stream: IO[str], size: int) -> str:
+    text, rest = stream.read(size), stream.readline(MAX_LINE + 1)
+    check_size(len(rest), MAX_LINE, "characters in a line")
+    return text + rest
+
+
+def _split(text: str, separator: str, line: int, width: int, columns: set[int] | None) -> tuple[Ints, dict[int, Cells]]:
+    """Return the line that each row starts on, then the next line, and the cells. Without `columns`, take any row.
+
+    If the text ends inside quotes, the last number is minus the line on which they open.
+    """
+    quoted = rf'(?m)(?:^|(?<=[{separator}])) *("(?:[^"]+|"")*+("?))'
+    if separator == " ":
+        text = re.sub(r'(?m)("[^"\n]*")|^ +|(?<= ) +', r"\1", text)
+    elif '"' in text and f'{separator} "' in text:
+        text = re.sub(quoted, r"\1", text)
+    text = text if text.endswith("\n") else text + "\n"
+    ragged: dict[int, int] = {}
+    data = text.encode() + b"\n"  # an empty last row, unless quotes swallow it
+    table = _parse(data, separator, width, columns, ragged)
+    starts = np.arange(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")), dtype=np.int32)
+    if len(table) + len(ragged) < len(starts):
+        inside, row, seen = np.zeros(len(starts), bool), 0, 0
+        for cell in (cell for cell in re.finditer(quoted, text) if "\n" in cell[1]):
+            row, seen = row + text.count("\n", seen, cell.start()), cell.start()
+            if columns is not None and not cell[2]:
+                return np.array([-line - row]), {}
+            if columns is not None and text[cell.end()] not in f"{separator} \n":
+                raise _open_quote(text, line, line + row)
+            if not cell[2] or text[cell.end()] not in f"{separator} \n":  # the head ends where the quotes go wrong
+                return _split("".join(f"{x}\n" for x in text.split("\n")[:row]), separator, line, width, columns)
+            inside[row + 1 : row + 1 + cell[1].count("\n")] = True
+        starts = starts[~inside]
+    if ragged:  # pad every row to the widest, and parse again
+        lines, widest = text.split("\n"), max(width, *ragged.values())
+        for row, (first, after) in enumerate(pairwise(starts.tolist())):
+            if columns is not None and row in ragged and lines[first].startswith("# "):
+                lines[first], ragged[row] = "# ...", 1
+            lines[after - 1] += separator * (widest - ragged.get(row, width)) if lines[after - 1] else ""
+        more = None if columns is None else {*columns, *range(width, widest)}
+        table = _parse("\n".join(lines).encode() + b"\n", separator, widest, more, {})
+        for index in range(width, widest) if columns is not None else ():
+            if (filled := matches(table[str(index)].chunk(0), r"(?s).*\S.*")).any():
+                first = starts[filled.argmax()]
+                raise InputError(
+                    f"line {line + first} has more cells than the {width} expected: {shown(lines[first].strip())}. "
+                    f"Name every column, and put quotes round a number or name that holds {separator!r}"
+                )
+    return starts + line, {i: table[str(i)].chunk(0)[:-1] for i in columns or range(table.num_columns)}
+
+
+def _parse(data: bytes, separator: str, width: int, columns: set[int] | None, ragged: dict[int, int]) -> Any:
+    """Rows of another width are left out, and their widths noted in `ragged`."""
+
+    def note(row: Any) -> str:
+        ragged[row.number - 1] = row.actual_columns
+        return "skip"
+
+    names = [str(i) for i in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, ignore_empty_lines=False, newlines_in_values=True, invalid_row_handler=note
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=[names[i] for i in columns or ()],
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+
+
+def _open_quote(text: str, first: int, line: int) -> InputError:
+    return InputError(
+        f"line {line} opens a quote that is not closed: {shown(text.split(chr(10))[line - first].strip())}"
+    )
