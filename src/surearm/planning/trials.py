@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -117,8 +117,8 @@ class Sample(NamedTuple):
 
     def hits(self, bar: float) -> int:
         """True certificates against another bar. A run that may stop early knows only the bar that it ran against."""
-        simulation = self.simulation if self.simulation.design.stop_early else replace(self.simulation, bar=bar)
-        return int(simulation.hits("certified_true").sum())
+        runs, bar = self.simulation.outcomes, self.simulation.bar if self.simulation.design.stop_early else bar
+        return int((runs["good"] & (runs["evidence"] > bar)).sum())
 
 
 class Measure(NamedTuple):
