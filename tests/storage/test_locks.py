@@ -98,6 +98,15 @@ def test_a_writer_keeps_its_turn_when_the_files_are_opened_in_the_middle(sqlite_
     assert os.listdir(sqlite_path.parent) == ["exp.db"]
 
 
+def test_a_reader_keeps_its_snapshot_when_the_files_are_opened_in_the_middle(sqlite_path):
+    log = create_log(sqlite_path, {}, events=[A])
+    with log.transaction(write=False):
+        read_folder(sqlite_path)
+        assert start_writer(sqlite_path).wait() == 0
+        assert log.read() == [A]
+    assert read(log) == [A, Event("theirs", 0, 1)]
+
+
 def test_writers_come_and_go_while_a_thread_keeps_opening_the_files(sqlite_path):
     def write():
         times = 0

@@ -20,9 +20,10 @@ if NEEDED:
 
 SET_LOCK: int | None = getattr(fcntl, "F_OFD_SETLK", None) if NEEDED else None
 
-# Byte ranges, as (first, length): two of SQLite's, and two just past those that it uses.
+# Byte ranges, as (first, length): SQLite's in the -shm file and in the database, then two of ours just past those.
+_NO_CHECKPOINT = (123, 1)
+_INDEX_IN_USE = (128, 1)
 _SHARED = (2**30 + 2, 510)
-_INDEX_IN_USE = (128, 1)  # of the -shm file
 _CONNECTED = (2**30 + 512, 1)
 _WRITING = (2**30 + 513, 1)
 
@@ -67,6 +68,13 @@ class Locks:
                 _close(deleted)
             self._set(self._index, _INDEX_IN_USE, "shared")
         return self._supported or not NEEDED
+
+    def start_reading(self) -> None:
+        """Keep others from folding later writes into the file under a reader's snapshot."""
+        self._set(self._index, _NO_CHECKPOINT, "shared")
+
+    def stop_reading(self) -> None:
+        self._set(self._index, _NO_CHECKPOINT, None)
 
     def start_writing(self) -> None:
         self._set(self._file, _WRITING, "exclusive")

@@ -119,6 +119,8 @@ class SQLite:
 
     def begin(self, *, write: bool, durable: bool) -> None:
         if not write:
+            if self._logged:
+                self._locks.start_reading()
             self.connection.execute("BEGIN")
             return
         if self._mode.startswith("ro"):
@@ -193,6 +195,8 @@ class SQLite:
         if self._writing:
             self._locks.stop_writing()
             self._writing = False
+        elif self._logged:
+            self._locks.stop_reading()
 
     def _open(self, mode: str) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -31,9 +31,8 @@ def reproduce(
     folder, seed = Path(folder).expanduser(), checks.whole("seed", seed, 0, 2**63 - 1)
     check_writable(folder, FILES)
     picture_work = _PICTURE_WORK / effort.reps
-    total = success.sweeps_work(effort) + success.scaling_work(effort) + allocation.work(effort)
-    total += len(LAYOUTS) * picture_work
-    with progress("Reproducing", total) as advance:
+    simulating = success.sweeps_work(effort) + success.scaling_work(effort) + allocation.work(effort)
+    with progress("Reproducing", simulating + len(LAYOUTS) * picture_work) as advance:
         bench = Bench(effort, seed, workers, executor, advance)
         studies = {"sweeps": success.sweeps(bench), "trajectories": allocation.trajectories(bench)}
         studies["thresholds"], studies["curves"] = success.scaling(bench)

@@ -6,9 +6,11 @@ from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.util import CommandError
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from surearm.errors import StorageError
 from surearm.storage.session import Backend
 
 SCRIPTS = Path(__file__).parent
@@ -36,3 +38,5 @@ def upgrade(backend: Backend, version: int) -> None:
             command.upgrade(config, str(version))
     except DBAPIError as error:
         raise error.orig or error from None
+    except CommandError as error:
+        raise StorageError(f"Cannot upgrade {backend.label}: {error}") from None
