@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surearm import theory as theory
+    from surearm.core.kernel import declare as declare
     from surearm.core.kernel import kernel as kernel
     from surearm.design import Design as Design
+    from surearm.design import Guardrail as Guardrail
     from surearm.errors import InputError as InputError
     from surearm.errors import MeasurementError as MeasurementError
     from surearm.errors import StorageError as StorageError
     from surearm.errors import SurearmError as SurearmError
     from surearm.experiment.experiment import Experiment as Experiment
     from surearm.experiment.result import Result as Result
+    from surearm.metric import Metric as Metric
     from surearm.models.bernoulli import Bernoulli as Bernoulli
     from surearm.models.gaussian import Gaussian as Gaussian
     from surearm.planning.api import most_arms as most_arms
@@ -34,8 +37,9 @@ if TYPE_CHECKING:
     from surearm.tables import read_table as read_table
 
 _MODULES = {
-    "core.kernel": ["kernel"],
-    "design": ["Design"],
+    "core.kernel": ["declare", "kernel"],
+    "design": ["Design", "Guardrail"],
+    "metric": ["Metric"],
     "errors": ["InputError", "MeasurementError", "StorageError", "SurearmError"],
     "experiment.experiment": ["Experiment"],
     "experiment.result": ["Result"],

@@ -35,8 +35,8 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return count
 
 
-def numbers(name: str, given: Any) -> NDArray[np.float64]:
-    """Return finite numbers as a vector."""
+def numbers(name: str, given: Any, *, gaps: bool = False) -> NDArray[np.float64]:
+    """Return finite numbers as a vector. With `gaps`, None and NaN stand for missing ones."""
     try:
         if np.ma.is_masked(given) if hasattr(given, "mask") else isinstance(given, Mapping | set):
             raise TypeError
@@ -48,7 +48,7 @@ def numbers(name: str, given: Any) -> NDArray[np.float64]:
         raise InputError(f"{name} must be numbers, not {repr(given)[:80]}") from None
     if vector.ndim != 1:
         raise InputError(f"{name} must be a flat list of numbers, not of shape {vector.shape}")
-    bad = np.flatnonzero(~(np.abs(vector) <= MAX_VALUE))
+    bad = np.flatnonzero(np.abs(vector) > MAX_VALUE if gaps else ~(np.abs(vector) <= MAX_VALUE))
     if len(bad):
         raise InputError(f"{name} must be finite and at most {MAX_VALUE:g}: number {bad[0] + 1} is {vector[bad[0]]}")
     return vector

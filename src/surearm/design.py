@@ -9,18 +9,54 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from surearm import checks
 from surearm.errors import InputError
-from surearm.limits import MAX_ARMS, MAX_BUDGET, MAX_ROUNDS
+from surearm.limits import MAX_ARMS, MAX_BUDGET, MAX_DAYS, MAX_GUARDRAILS, MAX_ITEMS, MAX_ROUNDS
+from surearm.metric import Metric
 from surearm.models import all_models
 from surearm.models.base import Model, Question
 from surearm.models.gaussian import Gaussian
 from surearm.rules import all_rules
 from surearm.rules.base import Rule
-from surearm.tables.names import arm_text
+from surearm.tables.names import arm_text, visible
+
+
+@dataclass(frozen=True)
+class Guardrail:
+    """Another metric that a certified arm must be shown to keep to. The arguments are those of `Design`.
+
+    With a control, `target` is the margin over it, negative to allow some harm; `fixed` makes it a limit of its own.
+    """
+
+    metric: Metric
+    target: float = 0.0
+    direction: str = "above"
+    relative: bool = False
+    model: Model = Gaussian()  # noqa: RUF009 - frozen
+    fixed: bool = False
+
+    if TYPE_CHECKING:
+
+        def __init__(self, metric: str | Metric, target: float = 0.0, *more: Any, **options: Any) -> None: ...
+
+    def __post_init__(self) -> None:
+        _check_question(self)
+        object.__setattr__(self, "fixed", checks.flag("fixed", self.fixed))
+        if self.fixed and self.relative:
+            raise InputError("a guardrail is either a fixed limit or relative to the control, not both")
+
+
+class Prices(dict[str, float]):
+    """A design's prices, which are part of its identity and so never changed."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
 
 
 @dataclass(frozen=True)
@@ -39,11 +75,18 @@ class Design:
     delta: posterior success is a probability of at least 1 - delta.
     false_rate: the most that a certificate may be issued when no arm beats the target. None calibrates nothing.
     stop_early: stop once a certificate is earned or out of reach.
-    seed: for calibration, and for rules that draw.
+    seed: for calibration, for the order of items, for `assign`, and for rules that draw.
+    items: a test set that all arms share: its ids, or a size N for the ids 0 to N-1.
+    costs: the price of one observation, by arm; 1 where not named. The budget is then money.
+    days: in place of `rounds`, where traffic arrives by itself. The budget is then what is expected in all.
+    user: the column that names who was randomised.
+    metric: the outcome's column and name, or a `Metric`.
+    guardrails: what else a certified arm must keep to.
+    title: for reports.
     """
 
     arms: tuple[str, ...]
-    budget: int | None = None
+    budget: int | None = None  # with costs it may have a fraction
     _: KW_ONLY
     target: float = 0.0
     direction: str = "above"
@@ -57,6 +100,13 @@ class Design:
     false_rate: float | None = 0.05
     stop_early: bool = False
     seed: int = 0
+    items: int | tuple[str | int, ...] | None = None
+    costs: Mapping[str, float] | None = None
+    days: int | None = None
+    user: str | None = None
+    metric: Metric = Metric()  # noqa: RUF009 - frozen
+    guardrails: tuple[Guardrail, ...] = ()
+    title: str | None = None
 
     if TYPE_CHECKING:
 
@@ -67,14 +117,24 @@ class Design:
             object.__setattr__(self, name, value)
 
         keep("arms", _names(self.arms))
-        keep("target", checks.number("target", self.target))
+        _check_question(self)
         keep("delta", checks.number("delta", self.delta, above=0, below=0.5))
         keep("batch", checks.whole("batch", self.batch, 1, MAX_BUDGET))
         keep("seed", checks.whole("seed", self.seed, 0, 2**63 - 1))
-        keep("relative", checks.flag("relative", self.relative))
         keep("stop_early", checks.flag("stop_early", self.stop_early))
-        if self.budget is not None:
+        keep("guardrails", _guardrails(self.guardrails))
+        for name in ("user", "title"):
+            if (text := getattr(self, name)) is not None and not (isinstance(text, str) and text.strip()):
+                raise InputError(f"{name} must be text, not {text!r}")
+        if self.budget is not None and self.costs is None:
             keep("budget", checks.whole("budget", self.budget, 1, MAX_BUDGET))
+        elif self.budget is not None:
+            money = checks.number("budget", self.budget, above=0)
+            keep("budget", int(money) if money.is_integer() else money)
+        if self.items is not None:
+            keep("items", _items(self.items))
+        if self.days is not None:
+            keep("days", checks.whole("days", self.days, 1, MAX_DAYS))
         if self.rounds is not None:
             keep("rounds", checks.whole("rounds", self.rounds, 1, MAX_ROUNDS))
         if self.false_rate is not None:
@@ -84,33 +144,66 @@ class Design:
                 keep("control", self.find(self.control))
             except InputError as error:
                 raise InputError(f"the control must be one of the arms: {error}") from None
+        if self.costs is not None:
+            keep("costs", self._prices(self.costs))
         self._check_together()
+        self._check_budget()
+        self._check_questions()
+
+    def _prices(self, costs: Any) -> Prices:
+        if not hasattr(costs, "items"):
+            raise InputError(f"costs must give a price by arm, not {repr(costs)[:80]}")
+        prices = Prices({self.find(arm): checks.number(f"the cost of {arm!r}", cost) for arm, cost in costs.items()})
+        if len(prices) < len(costs):
+            raise InputError("costs name one arm twice")
+        for arm, price in prices.items():
+            if price < 0 or (price == 0 and (arm != self.control or self.items is None)):
+                raise InputError(
+                    f"the cost of {arm!r} must be greater than 0; only a control on a test set (items) can be free"
+                )
+        return prices
+
+    def _check_budget(self) -> None:
+        if self.budget is None:
+            return
+        if self.budget < self.opening_cost * (1 - 1e-14):
+            each = f"each of {len(self.arms):,} arms once" + " a day" * (self.days is not None)
+            raise InputError(f"a budget of {self.budget:,} cannot observe {each}")
+        if self.budget > MAX_BUDGET * self.price_unit:
+            raise InputError(f"the budget buys more than {MAX_BUDGET:,} observations, which is past the limit")
 
     def _check_together(self) -> None:
-        if self.budget is not None and self.budget < len(self.arms):
-            raise InputError(f"a budget of {self.budget:,} cannot observe each of {len(self.arms):,} arms once")
-        if self.direction not in ("above", "below"):
-            raise InputError(f"direction must be 'above' or 'below', not {self.direction!r}")
+        if self.days is not None and (self.rounds is not None or self.batch > 1):
+            raise InputError("days take the place of rounds and batch: give one of them")
+        if self.days is not None and (self.items is not None or self.costs is not None):
+            raise InputError("with days, traffic arrives by itself, so no test set (items) or costs can limit it")
+        if self.items is not None and self.user is not None:
+            raise InputError("items are shared by all arms, and a user belongs to one: give items or user, not both")
         if self.false_rate is not None and self.false_rate < 1e-4:
             raise InputError("a false_rate under 0.0001 is past the limit of what simulation can calibrate")
         if self.rounds is not None and self.batch > 1:
             raise InputError("batch applies to sequential designs only: give rounds or batch, not both")
         if not self.contenders:
             raise InputError("there must be at least one arm besides the control")
-        if self.relative and self.control is None:
-            raise InputError("relative makes the target a fraction of the control's mean, so it needs a control")
-        if self.relative and self.question.sign * self.target <= -1:
-            raise InputError(
-                f"a relative margin is a fraction (0.05 for 5%): {self.target:g} would take the whole mean"
-            )
-        if not isinstance(self.model, Model):
-            raise InputError(f"model must be Gaussian(...) or Bernoulli(), not {self.model!r}")
         if isinstance(self.rule, Rule):
             if all_rules().get(self.rule.name, self.rule) != self.rule:
                 raise InputError(f"{self.rule.name!r} is a built-in rule; give your own another name")
         elif not isinstance(self.rule, str) or self.rule not in all_rules():
             raise InputError(f"unknown rule {self.rule!r}; choose from {', '.join(all_rules())}, or pass a Rule")
-        self.model.settings(self.question)
+
+    def _check_questions(self) -> None:
+        for asked, question in zip(self.demands, self.questions, strict=True):
+            if question.relative and self.control is None:
+                raise InputError("relative makes the target a fraction of the control's mean, so it needs a control")
+            if question.relative and question.sign * question.target <= -1:
+                raise InputError(
+                    f"a relative margin is a fraction (0.05 for 5%): {question.target:g} would take the whole mean"
+                )
+            if question.metric.covariates and not question.controlled:
+                raise InputError("covariates adjust a comparison, so they need a control")
+            if question.metric.derived and self.items is not None:
+                raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
+            asked.model.settings(question)
 
     @cached_property
     def contenders(self) -> tuple[str, ...]:
@@ -129,10 +222,83 @@ class Design:
         return {row: place for place, row in enumerate(self.rows.values())}
 
     @property
+    def demands(self) -> "tuple[Design | Guardrail, ...]":
+        """What each of the `questions` was made from."""
+        return (self, *self.guardrails)
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        """The outcome's, then each guardrail's."""
+
+        def question(asked: Design | Guardrail, controlled: bool) -> Question:
+            paired, model = controlled and self.items is not None, asked.model
+            if paired or asked.metric.derived:  # the spread of differences and of adjusted values must be learnt
+                model = Gaussian(prior_mean=getattr(model, "prior_mean", None))
+            sign = 1.0 if asked.direction == "above" else -1.0
+            return Question(
+                asked.metric, model, asked.model.binary, asked.target, sign, controlled, asked.relative, paired
+            )
+
+        controlled = self.control is not None
+        return question(self, controlled), *(question(each, controlled and not each.fixed) for each in self.guardrails)
+
+    @property
     def question(self) -> Question:
-        return Question(
-            self.target, 1.0 if self.direction == "above" else -1.0, self.control is not None, self.relative
-        )
+        return self.questions[0]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """What an observation is made of."""
+        return tuple(dict.fromkeys(name for question in self.questions for name in question.metric.columns))
+
+    def checked_columns(self, name: str, given: Any) -> dict[str, NDArray[np.float64]]:
+        """One arm's observations by column: from numbers, from `{column: numbers}`, or from a list of such rows."""
+        if isinstance(given, list | tuple) and given and all(isinstance(row, Mapping) for row in given):
+            given = {column: [row.get(column) for row in given] for column in self.columns}
+        if not (isinstance(given, Mapping) or hasattr(given, "columns")):
+            given = {self.metric.name: given}
+        if lacking := [column for column in self.columns if column not in given]:
+            wanted = ", ".join(f"{column!r}: ..." for column in self.columns)
+            raise InputError(f"{name} have no {lacking[0]!r}; give them as {{{wanted}}}")
+        needed = {column for each in self.questions for column in (each.metric.name, each.metric.per)}
+        found = {
+            column: checks.numbers(
+                name + f" ({column})" * (len(self.columns) > 1), given[column], gaps=column not in needed
+            )
+            for column in self.columns
+        }
+        if len(set(map(len, found.values()))) > 1:
+            raise InputError(f"{name} must have equally many numbers in every column")
+        return found
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What `read_table` must know to read this design's observations."""
+        binary = [question.metric.name for question in self.questions if question.binary]
+        metrics = [question.metric for question in self.questions]
+        columns = {"user": self.user, "item": None if self.items is None else "item"}
+        return {"metrics": metrics, "binary": binary, "by_day": self.days is not None, **columns}
+
+    @property
+    def most_rounds(self) -> int | None:
+        return self.days or self.rounds
+
+    @property
+    def item_count(self) -> int | None:
+        return len(self.items) if isinstance(self.items, tuple) else self.items
+
+    def price(self, arm: str) -> float:
+        return 1.0 if self.costs is None else self.costs.get(arm, 1.0)
+
+    @cached_property
+    def price_unit(self) -> float:
+        """The lowest price that is not 0."""
+        return 1.0 if self.costs is None else min(filter(None, map(self.price, self.arms)))
+
+    @property
+    def opening_cost(self) -> float:
+        """The least budget that is accepted."""
+        return (len(self.arms) if self.costs is None else math.fsum(map(self.price, self.arms))) * (self.days or 1)
 
     @property
     def allocation(self) -> Rule:
@@ -148,13 +314,14 @@ class Design:
     def least_budget(self) -> int:
         """The budget under which the rule is plain round-robin (for HTG, the paper's T_cut); 0 if there is none."""
         least = self.allocation.least_budget
-        weight = self.model.settings(self.question).get("prior_weight", 1.0)
-        return least(len(self.contenders), weight) if least else 0
+        weight = self.question.model.settings(self.question).get("prior_weight", 1.0)
+        return math.ceil(least(len(self.contenders), weight) * self.price_unit) if least else 0
 
     @property
     def notes(self) -> list[str]:
         """What a person should know before spending the budget."""
-        if self.budget is None or self.budget >= self.least_budget or len(self.contenders) == 1 or self.rounds == 1:
+        simple = len(self.contenders) == 1 or self.most_rounds == 1
+        if self.budget is None or self.budget >= self.least_budget or simple:
             return []
         return [
             f"With {len(self.arms):,} arms and a budget under {self.least_budget:,}, {self.allocation.name} is "
@@ -186,10 +353,7 @@ class Design:
         return dataclasses.replace(self, **changes)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        model = {name: "inf" if value == math.inf else value for name, value in dataclasses.asdict(self.model).items()}
-        model = {"name": type(self.model).__name__.lower(), **model}
-        return {**fields, "arms": list(self.arms), "model": model, "rule": self.allocation.name}
+        return {**_to_dict(self), "rule": self.allocation.name}
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any], *, rule: Rule | None = None) -> "Design":
@@ -198,13 +362,65 @@ class Design:
             raise InputError(f"this experiment runs the rule {fields['rule']!r}, not {getattr(rule, 'name', rule)!r}")
         if rule is None and fields["rule"] not in all_rules():
             raise InputError(f"this experiment runs its own rule, {fields['rule']!r}: open it from Python with rule=")
-        settings = {name: math.inf if value == "inf" else value for name, value in fields["model"].items()}
-        model = all_models()[str(settings.pop("name"))](**settings)
-        return cls(**{**fields, "model": model, "rule": rule or fields["rule"]})
+        guardrails = [Guardrail(**_from_dict(each)) for each in fields.get("guardrails", ())]
+        return cls(**{**_from_dict(fields), "rule": rule or fields["rule"], "guardrails": guardrails})
+
+
+def _to_dict(value: Any) -> Any:
+    if isinstance(value, Model):
+        settings = {name: "inf" if each == math.inf else each for name, each in dataclasses.asdict(value).items()}
+        return {"name": type(value).__name__.lower(), **settings}
+    if isinstance(value, Design | Guardrail | Metric):
+        return {field.name: _to_dict(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple):
+        return list(map(_to_dict, value)) if value and isinstance(value[0], Guardrail) else list(value)
+    return dict(value) if isinstance(value, Prices) else value
+
+
+def _from_dict(fields: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {name: math.inf if value == "inf" else value for name, value in fields["model"].items()}
+    model = all_models()[str(settings.pop("name"))](**settings)
+    return {**fields, "model": model, "metric": Metric(**fields.get("metric", {}))}
+
+
+def _check_question(asked: Design | Guardrail) -> None:
+    """Check the fields that a design and a guardrail share."""
+    metric: object = asked.metric
+    object.__setattr__(asked, "metric", metric if isinstance(metric, Metric) else Metric(metric))  # type: ignore[arg-type]
+    object.__setattr__(asked, "target", checks.number("target", asked.target))
+    object.__setattr__(asked, "relative", checks.flag("relative", asked.relative))
+    if asked.direction not in ("above", "below"):
+        raise InputError(f"direction must be 'above' or 'below', not {asked.direction!r}")
+    if not isinstance(asked.model, Model):
+        raise InputError(f"model must be Gaussian(...) or Bernoulli(), not {asked.model!r}")
+
+
+def _guardrails(given: Any) -> tuple[Guardrail, ...]:
+    listed = tuple(itertools.islice(given, MAX_GUARDRAILS + 1)) if isinstance(given, Iterable) else (given,)
+    if not all(isinstance(each, Guardrail) for each in listed):
+        raise InputError(f"guardrails must be a list of Guardrail(...), not {repr(given)[:80]}")
+    if len(listed) > MAX_GUARDRAILS:
+        raise InputError(f"the number of guardrails is past the limit of {MAX_GUARDRAILS}")
+    return listed
+
+
+def _items(given: Any) -> int | tuple[str | int, ...]:
+    if isinstance(given, Real):
+        return checks.whole("the number of items", given, 1, MAX_ITEMS)
+    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
+        raise InputError(f"items must be a list of ids or a number, not {repr(given)[:80]}")
+    ids = list(itertools.islice(given, MAX_ITEMS + 1))
+    checks.whole("the number of items", len(ids), 1, MAX_ITEMS)
+    for each in ids:
+        if not isinstance(each, str | Integral):
+            raise InputError(f"an item's id is text or a whole number, not {repr(each)[:80]}; give the cases' numbers")
+    if len(set(map(str, ids))) < len(ids):
+        raise InputError(f"duplicate item {Counter(map(str, ids)).most_common(1)[0][0]!r}")
+    return tuple(str(each) if isinstance(each, str) else int(each) for each in ids)
 
 
 def _spelling(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", visible(name)).strip().casefold()
 
 
 def _names(arms: Any) -> tuple[str, ...]:

@@ -48,15 +48,17 @@ class Metric:
         return self.per is not None or bool(self.covariates)
 
     def moments(self, columns: Mapping[str, NDArray[np.float64]]) -> Moments:
-        """Summarise one arm's observations. Only a covariate may hold NaN, for a missing value.
+        """Summarise one arm's observations."""
+        return Joint.of_values(self.rows(columns)) if self.derived else Summary.of_values(columns[self.name])
+
+    def rows(self, columns: Mapping[str, NDArray[np.float64]]) -> NDArray[np.float64]:
+        """The columns as the rows of a matrix. Only a covariate may hold NaN, for a missing value.
 
         A covariate becomes two columns: its values with 0 for the missing, and 1 where it is missing. So no value is
         made up, and what a missing one says about the outcome is used too.
         """
-        if not self.derived:
-            return Summary.of_values(columns[self.name])
         rows = [columns[name] for name in self.columns if name not in self.covariates]
         for name in self.covariates:
             missing = np.isnan(columns[name])
             rows += [np.where(missing, 0.0, columns[name]), missing]
-        return Joint.of_values(np.array(rows, float))
+        return np.array(rows, float)

@@ -29,12 +29,12 @@ def fresh(seed=0):
 
 @pytest.fixture(scope="module")
 def draw():
-    compiler.record(fresh())  # which makes the kernels known to Numba
+    compiler.register_kernels()
     compiled = numba.njit(fill)
 
     def draw(kind, n, seed=0):
         out = np.empty(n)
-        compiled(compiler.record(fresh(seed))[0], kind, out)
+        compiled(compiler.records([fresh(seed)])[0], kind, out)
         return out
 
     return draw

@@ -8,11 +8,10 @@ from scipy import stats
 from simulation.reference import papers
 
 import surearm as sa
-from surearm.core.lift import lift
+from surearm.core.contrast import contrast, observe
 from surearm.core.requests import request
-from surearm.core.state import Arm
-from surearm.engine.rounds import close_round, observe, open_round
-from surearm.engine.start import new_run
+from surearm.engine.rounds import close_round, open_round, receive
+from surearm.engine.start import new_engine
 from surearm.stats.moments import Summary
 
 
@@ -24,10 +23,14 @@ def opened(asks, budget, **options):
             request(run, arms, i, n)
 
     names = len(asks) + ("control" in options)
-    run = new_run(papers(names, budget, rule=sa.Rule("fixed", allocate=allocate), **options), 0.0)
-    arms = [Arm() for _ in range(len(asks) + 1)]
-    open_round(run, arms)
-    return run, arms
+    engine = new_engine(papers(names, budget, rule=sa.Rule("fixed", allocate=allocate), **options), 0.0)
+    open_round(engine.run, engine.arms)
+    return engine
+
+
+def arrive(engine, row, n, *moments):
+    receive(engine.run, engine.arms[row], n)
+    observe(engine.claims[0], engine.evidence[row], n, *moments)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +48,7 @@ def opened(asks, budget, **options):
     ],
 )
 def test_a_request_is_fitted(asks, budget, options, expected):
-    run, arms = opened(asks, budget, **options)
+    run, arms, _, _ = opened(asks, budget, **options)
     assert [arm.asked for arm in arms] == expected
     assert (run.owed, run.last) == (sum(expected), sum(expected) == budget)
 
@@ -62,26 +65,26 @@ def test_rescaling_is_exact_and_proportional_at_any_size(seed):
 
 def test_pieces_add_up_to_the_moments_of_the_whole():
     values = 1e6 + np.random.default_rng(0).lognormal(size=100)
-    run, arms = opened([60], 1000)
+    run, _, _, (own, _) = engine = opened([60], 1000)
     for piece, owed in zip(np.split(values, [1, 3, 50]), [59, 57, 10, 0], strict=True):
-        observe(run, arms[0], *Summary.of_values(piece))
+        arrive(engine, 0, *Summary.of_values(piece))
         assert run.owed == owed
-    assert (run.spent, arms[0].count, arms[0].df) == (100, 100, 99)
+    assert (run.spent, own.count, own.df) == (100, 100, 99)
     expected = values.mean(), 100 * stats.moment(values, 2), 100 * stats.moment(values, 3)
-    assert (arms[0].mean, arms[0].m2, arms[0].m3) == pytest.approx(expected, rel=1e-8)
+    assert (own.mean, own.m2, own.m3) == pytest.approx(expected, rel=1e-8)
 
 
 def test_rounds_are_compared_apart_and_weighted_by_precision():
-    run, arms = opened([10], 10_000, control="0", target=0.25)
+    run, arms, (claim,), evidence = engine = opened([10], 10_000, control="0", target=0.25)
     rounds = [(10, 1.0, 30, 0.5), (200, 9.0, 50, 8.0), (300, 50.0, 0, 0.0)]  # the arm's n and mean, the control's
     for n, mean, control_n, control_mean in rounds:
-        observe(run, arms[0], n, mean, 0.0, 0.0)
+        arrive(engine, 0, n, mean, 0.0, 0.0)
         if control_n:
-            observe(run, arms[1], control_n, control_mean, 0.0, 0.0)
-        close_round(run, arms)
+            arrive(engine, 1, control_n, control_mean, 0.0, 0.0)
+        close_round(engine)
         open_round(run, arms)
     distance = (7.5 * 0.5 + 40 * 1.0) / 47.5 - 0.25
-    assert lift(run, *arms) == pytest.approx((distance, 47.5))
+    assert contrast(claim, *evidence) == pytest.approx((distance, 47.5))
     assert arms[0].score == pytest.approx(47.5 * distance / math.sqrt(48.5))
 
 

@@ -12,7 +12,7 @@ import pytest
 from experiment.helpers import design, events, finish, noise, obey
 
 import surearm as sa
-from surearm.experiment import checkpoints, exports, journal
+from surearm.experiment import exports, journal
 from surearm.rules import all_rules
 
 
@@ -57,24 +57,24 @@ def test_only_the_code_that_wrote_a_checkpoint_trusts_it(location, monkeypatch, 
     monkeypatch.setattr(journal, "_TAIL", 0)
     with sa.Experiment.create(location, design(rounds=3)) as exp:
         obey(exp)
-        ledger = exp.journal.ledger
-        ledger.arms[0].count = 7
+        state = exp.journal.state
+        state.arms[0].count = 7
         with exp.journal.log.transaction(write=True):
-            exp.journal.log.save_checkpoint(ledger.events, stamp(checkpoints.freeze(ledger)))
+            exp.journal.log.save_checkpoint(state.events, stamp(journal.freeze(state)))
     with sa.Experiment.open(location) as exp:
         assert exp.result().counts["a"] == (7 if trusted else 100)
         exp.ask()
         with exp.journal.log.transaction(write=False):
-            assert exp.journal.log.checkpoint()[1]["release"] == checkpoints.RELEASE
+            assert exp.journal.log.checkpoint()[1]["release"] == journal.RELEASE
 
 
 @pytest.mark.parametrize("file", ["core/state.py", "engine/verdict.py", "models/spread.py", "rules/htg.py"])
 def test_an_edit_to_the_engine_makes_another_release(tmp_path, monkeypatch, file):
-    copy = shutil.copytree(checkpoints._PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(checkpoints, "_PACKAGE", copy)
-    before = checkpoints._fingerprint()
+    copy = shutil.copytree(journal._PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(journal, "_PACKAGE", copy)
+    before = journal._fingerprint()
     (copy / file).write_text((copy / file).read_text().replace("1", "2"))
-    assert checkpoints._fingerprint() != before
+    assert journal._fingerprint() != before
 
 
 @pytest.mark.parametrize("options", [{"rounds": 6}, {"batch": 20}, {"rounds": 6, "control": "a"}])

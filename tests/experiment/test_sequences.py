@@ -10,7 +10,6 @@ import pytest
 from experiment.helpers import design
 
 import surearm as sa
-from surearm.experiment import checkpoints
 from surearm.experiment import journal as journals
 from surearm.rules import all_rules
 
@@ -41,7 +40,7 @@ def values(plan, n, rng):
 
 def random_step(exp, rng, keys):
     """A method's name, and its arguments."""
-    plan, owed = exp.design, exp.journal.ledger.owed()
+    plan, owed = exp.design, exp.journal.state.owed()
     kind = rng.choices(["ask", "obey", "tell", "late", "advance", "retract", "drop"], [5, 8, 2, 2, 1.5, 1, 0.7])[0]
     if kind in ("ask", "advance") or (kind == "obey" and not owed):
         return "advance" if kind == "advance" else "ask", (), {}
@@ -62,17 +61,21 @@ def attempt(exp, name, arguments, options):
 
 def state(exp):
     with exp.journal.transaction(write=False):
-        ledger = exp.journal.ledger
-        counts = [(arm.count, arm.mean, arm.m2, arm.m3, arm.weight, arm.gap_sum, arm.dropped) for arm in ledger.arms]
-    return dataclasses.astuple(exp.result())[1:], counts, ledger.corrections
+        folded = exp.journal.state
+        counts = [
+            (arm.count, arm.mean, arm.m2, arm.m3, arm.weight, arm.gap_sum, arm.excluded)
+            for arm in folded.engine.evidence
+        ]
+    timeless = dataclasses.replace(exp.result(), started=None, updated=None)
+    return dataclasses.astuple(timeless)[1:], counts, folded.corrections
 
 
 def from_checkpoint(exp):
     """The experiment as a process would find it that read only the checkpoint."""
-    ledger = exp.journal.ledger
-    exp.journal.log.save_checkpoint(ledger.events, checkpoints.freeze(ledger))
-    exp.journal.mend()
-    assert exp.journal.ledger is not ledger
+    folded = exp.journal.state
+    exp.journal.log.save_checkpoint(folded.events, journals.freeze(folded))
+    exp.journal.recover()
+    assert exp.journal.state is not folded
     return exp
 
 

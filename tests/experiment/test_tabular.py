@@ -63,7 +63,16 @@ def test_a_file_that_fails_in_its_last_round_records_nothing(start, csv):
     assert (exp.export()["log"], exp.round, exp.done, exp.result().spent) == ([], 0, False, 0)
 
 
-@pytest.mark.parametrize("days", [("1", "2", "3"), ("2027-03-01", "2027-03-02", "2027-03-04")])
+@pytest.mark.parametrize(
+    "days",
+    [
+        ("1", "2", "3"),
+        ("0", "1", "2"),
+        ("9", "10", "12"),
+        ("46447", "46448", "46449"),
+        ("2027-03-01", "2027-03-02", "2027-03-04"),
+    ],
+)
 def test_a_growing_file_adds_only_its_new_rounds(csv, days):
     exp = sa.Experiment(design(rounds=4))
     rows = [f"{day},{arm},1" for day in days for arm in "ab"]
@@ -80,9 +89,7 @@ def test_a_growing_file_adds_only_its_new_rounds(csv, days):
 @pytest.mark.parametrize(
     ("rows", "options", "reason"),
     [
-        (["0,a,1"], {}, "counted from 1"),
-        (["46447,a,1"], {}, "as dates"),
-        (["3,a,1"], {}, "not been issued"),
+        (["1,a,1", "3,a,1"], {}, "not been issued"),
         (["1,a,1"], {"round": 1}, "not both"),
     ],
 )

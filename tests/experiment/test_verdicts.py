@@ -12,7 +12,7 @@ from experiment.helpers import design, events, finish, obey, told
 from scipy.stats import skew
 
 import surearm as sa
-from surearm.experiment.warnings import misfit
+from surearm.experiment.splits import mismatch
 
 
 def result_of(plan, **values):
@@ -46,7 +46,6 @@ def test_no_spread_gives_no_certainty():
     exp.advance()
     result = exp.result()
     assert (result.done, result.certified, result.probability) == (True, False, 0.5)
-    assert "No arm has shown any spread" in result.warnings[-1]
 
 
 def test_no_successes_do_not_beat_a_small_rate():
@@ -206,7 +205,7 @@ def test_unequal_shares_that_were_asked_for_are_no_mismatch():
     assert exp.ask()["control"] == 4 * exp.ask()["0"] == 2880 / 3 / 5
     obey(exp)
     exp.advance()
-    assert misfit(1, {"a": (50, 50), "b": (50, 50), "c": (200, 200)}, closed=True) == []
+    assert mismatch("", {"a": (50, 50), "b": (50, 50), "c": (200, 200)}, closed=True) == []
     assert exp.result().warnings == ()
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import surearm as sa
-from surearm.models.beta import exact_score, saddlepoint_score
+from surearm.models.tails import exact_score, saddlepoint_score
 
 
 def told(values, **options):

@@ -3,8 +3,8 @@
 import numpy as np
 
 import surearm as sa
+from surearm.core.contrast import observe
 from surearm.core.draws import restart
-from surearm.engine.rounds import observe
 from surearm.engine.start import new_run
 from surearm.simulation.jobs import Job, run_job
 from surearm.simulation.worlds import World
@@ -35,11 +35,11 @@ def live(design, values):
     return requests, experiment.result()
 
 
-def _from_table(run, arm, truth, n, table):
+def _from_table(run, claim, own, truth, n, table):
     """Observe the arm's next values, and leave the round's number in their place."""
     for _ in range(n):
-        place = truth.start + arm.count
-        observe(run, arm, 1, table[place], 0.0, 0.0)
+        place = truth.start + own.count
+        observe(claim, own, 1, table[place], 0.0, 0.0)
         table[place] = run.round
 
 

@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 from simulation.reference import papers
 
-from surearm.core.state import Arm
-from surearm.engine.start import new_run
+from surearm.core.state import Evidence
+from surearm.engine.start import new_engine
 from surearm.simulation import logged
-from surearm.simulation.truth import Truth
+from surearm.simulation.sources import Truth
 
 GRID = (np.arange(200) + 0.5) / 200
 SHAPES = {
@@ -21,10 +21,11 @@ SHAPES = {
 
 def blocks(values, n, reps):
     table = logged.stretch(values, np.ones(len(values)))
-    run, truth = new_run(papers(1, n), 0.0), Truth(mean=values.mean(), length=logged.length(table))
-    arms = [Arm() for _ in range(reps)]
+    run, _, (claim,), _ = new_engine(papers(1, n), 0.0)
+    truth = Truth(mean=values.mean(), length=logged.length(table))
+    arms = [Evidence() for _ in range(reps)]
     for arm in arms:
-        logged.logged_block(run, arm, truth, n, table)
+        logged.logged_block(run, claim, arm, truth, n, table)
     return np.array([(arm.mean, arm.m2, arm.m3) for arm in arms]).T
 
 

@@ -14,7 +14,7 @@ from surearm.rules.steps import by_score
 from surearm.simulation import compiler
 compiler.address(by_score, "index")
 compiler.address(_no_pool, "pool")
-print(sum(part.cache_hits for part in compiler._parts.values()))
+print(sum(part.cache_hits for part in compiler._compiled.values()))
 """
 LONG = """
 import signal

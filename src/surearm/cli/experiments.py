@@ -75,8 +75,7 @@ def ask(
     """Show what to measure next, as counts and traffic shares."""
     experiment = stored.open()
     owed = experiment.ask()
-    run, total = experiment.journal.ledger.run, sum(owed.values())
-    shares = {arm: n / total for arm, n in owed.items()}
+    run, total, shares = experiment.journal.state.run, sum(owed.values()), experiment.shares()
     if output:
         from surearm.files import csv_text
 
@@ -85,7 +84,7 @@ def ask(
     if output == "-":
         return
     if as_json:
-        emit({"round": run.round, "done": run.finished, "counts": owed, "shares": shares})
+        emit({"round": run.round, "done": not owed, "counts": owed, "shares": shares})
     elif owed:
         cells = [{"arm": arm, "count": f"{n:,}", "share": _share(shares[arm])} for arm, n in owed.items()]
         together = " Serve the arms side by side, not one after another." * run.controlled
@@ -116,24 +115,25 @@ def tell(
 
     experiment, found = stored.open(), columns.read(file)
     receipt = experiment.tell_table(found, key=key, round=round_number, cumulative=columns.cumulative)
-    ledger = experiment.journal.ledger
-    run, owed = ledger.run, ledger.owed()
-    result = experiment.result() if run.finished else None
-    warnings = list(result.warnings) if result else ledger.mismatches()
+    from surearm.experiment.diagnostics import split_warnings
+
+    run, owed, done = experiment.journal.state.run, experiment.journal.state.owed(), experiment.done
+    result = experiment.result() if done else None
+    warnings = list(result.warnings) if result else split_warnings(experiment.journal.state)
     lines = [
         f"{receipt}" + f" Left out {counted(found.skipped, 'row')} without a value." * (found.skipped > 0),
-        progress(experiment.design, run.spent, run.round, run.finished, owed),
+        progress(experiment.design, run.spent, run.round, done, owed),
         *([result.verdict] if result else []),
         *(f"Warning: {warning}" for warning in warnings),
     ]
-    state = {"spent": run.spent, "owed": owed, "done": run.finished, "warnings": warnings}
+    state = {"spent": run.spent, "owed": owed, "done": done, "warnings": warnings}
     say(lines, {**receipt._asdict(), "skipped": found.skipped, **state}, as_json)
 
 
 def advance(*, stored: Stored, as_json: Json = False) -> None:
     """Close a round that will not be completed."""
     experiment = stored.open()
-    was_open = experiment.journal.ledger.open
+    was_open = experiment.journal.state.course.open
     unused, done = experiment.advance(), experiment.done
     closed = f"Closed round {experiment.round:,}, {unused:,} short of its request." if was_open else "No round is open."
     after = ["Later rounds spend what is left. Next: surearm ask."]

@@ -1,6 +1,7 @@
 """Random draws from `run.rng`: SplitMix64, so that any key starts a stream at no cost."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,8 @@ _HEIGHTS = np.exp(-(_EDGES**2) / 2)
 
 
 @kernel
-def _mix(bits: int) -> int:
+def scramble(bits: Any) -> Any:
+    """Mix 64 bits: of a number, or of each in an array."""
     bits = ((bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9) & _MASK
     bits = ((bits ^ (bits >> 27)) * 0x94D049BB133111EB) & _MASK
     return bits ^ (bits >> 31)
@@ -35,15 +37,16 @@ def _mix(bits: int) -> int:
 def restart(run: Run, stream: int, position: int) -> None:
     """Make the next draws a pure function of the run's seed and these two non-negative numbers."""
     run.rng = stream  # passing through the field makes a number unsigned in compiled code
-    key = _mix((run.seed + run.rng * _GOLDEN) & _MASK)
+    key = scramble((run.seed + run.rng * _GOLDEN) & _MASK)
     run.rng = position
-    run.rng = _mix((key + run.rng * _GOLDEN) & _MASK)
+    run.rng = scramble((key + run.rng * _GOLDEN) & _MASK)
 
 
 @kernel
 def _bits(run: Run) -> int:
     run.rng = (run.rng + _GOLDEN) & _MASK
-    return _mix(run.rng)
+    bits: int = scramble(run.rng)
+    return bits
 
 
 @kernel

@@ -11,7 +11,7 @@ from surearm.core.state import Arms, Run
 @kernel
 def request(run: Run, arms: Arms, i: int, n: int) -> None:
     """Ask arm `i` for `n` more observations in this round."""
-    if i < 0 or i >= run.arms + run.controlled:
+    if i < 0 or i >= run.arms + (run.controlled or run.paired):
         raise IndexError("the rule asked for an arm that does not exist")
     arm = arms[i]
     if not arm.listed:
@@ -87,3 +87,16 @@ def prune(run: Run, arms: Arms) -> int:
             arm.listed, arm.asked = False, 0
     run.listed = kept
     return total
+
+
+@kernel
+def unlist_dropped(run: Run, arms: Arms) -> None:
+    """Between rounds the list is the rule's survivors, of which a dropped arm is none."""
+    kept = 0
+    for place in range(run.listed):
+        i = arms[place].listing
+        arms[i].listed = not arms[i].dropped
+        if arms[i].listed:
+            arms[kept].listing = i
+            kept += 1
+    run.listed = kept

@@ -1,41 +1,38 @@
 """The state of an experiment. The simulator lays out the same fields as NumPy records.
 
-Values are oriented: more is better, and 0 is the target (without a control) or the data's own 0 (with one).
-`arms` holds the contenders, then one more row for the control, which stays empty where there is none.
+Rules see `Run` and `Arm`: budgets, scores and requests. Models see `Claim` and `Evidence`: one metric's observations.
+
+Values are oriented: more is better, and 0 is the target (without a control) or the data's own 0 (with one). Budgets and
+requests count in the price of the cheapest arm, which makes them numbers of observations where all arms cost the same.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 Part = Callable[..., Any]
+Row = Annotated[int, "never negative"]
+
+ENDLESS = 2**62
 
 
 @dataclass(slots=True)
-class Arm:
-    # Observations. With a control, `m2`, `m3` and `df` leave out what drift adds to the spread.
+class Evidence:
+    """What one arm has shown of one metric."""
+
+    # With a control, `m2`, `m3` and `df` leave out what drift adds to the spread.
     count: int = 0
     mean: float = 0.0
     m2: float = 0.0
     m3: float = 0.0
     df: int = 0
-    # The model's reading of them.
+    excluded: bool = False
+    # The model's reading.
     score: float = 0.0  # Z: P(the arm beats the target) = Phi(score)
     effect: float = 0.0  # the distance above the target, in standard deviations of one observation
     size: float = 0.0  # how many observations `effect` is worth
-    # The open round.
-    asked: int = 0
-    told: int = 0
-    listed: bool = False
-    dropped: bool = False
-    # The ranking (see `leaders`).
-    priority: float = 0.0
-    # Row j of these three columns is about no arm: the j-th of the round's list, match j's winner, and its priority.
-    listing: int = 0
-    winner: int = 0
-    winning: float = 0.0
-    scratch: float = 0.0  # a rule's own
-    # With a control: the open round's moments, then sums over closed rounds (see `lift`).
+    # With a control: the open round's moments, then sums over closed rounds (see `contrast`).
+    round_count: int = 0
     round_mean: float = 0.0
     round_m2: float = 0.0
     round_m3: float = 0.0
@@ -49,68 +46,139 @@ class Arm:
 
 
 @dataclass(slots=True)
-class Run:
-    allocate: Part
-    index: Part
+class Claim:
+    """What a certificate must show of one metric: the outcome, or a guardrail."""
+
     pool: Part
     score: Part
     judge: Part
-    # The design.
-    arms: int  # K: contenders only
-    budget: int
-    rounds: int  # 0: sequential
-    batch: int
-    controlled: bool
+    first: Row  # the metric's rows of evidence run from `first` to `control`, which is empty where there is none
+    control: Row
+    within_rounds: bool  # arms are compared with the control round by round
     relative: bool
     margin: float
-    stop_early: bool
-    credible: float  # z: the score that is posterior success
-    bar: float
+    sign: float
+    origin: float  # a value in the data's units is origin + sign * the oriented one
     calibrated: bool
-    seed: int
-    # The model's settings.
+    # Set by the model.
     sigma: float = 0.0  # 0 unless known
     prior_weight: float = 1.0  # lambda
     prior_sum: float = 0.0  # lambda times the prior mean
     rate: float = 0.0  # of 0/1 outcomes: an oriented mean plus this is the rate of the good outcome
     pooled: bool = False  # an arm's score depends on the other arms
-    # The model's working values.
-    pool_variance: float = 0.0
-    pool_skew: float = 0.0
-    pooled_at: int = 0
-    exact: bool = False
-    memo_count: int = 0
-    memo_mean: float = 0.0
-    memo_score: float = 0.0
+    blind: bool = True  # pooling has found no spread yet
+    rarity: float = 0.0  # the squared skew that the arms show towards bad values
     contradicted: bool = False
-    # Progress.
+    judged: float = 0.0  # the score of the arm that was judged last
+    memory: Any = ()
+    # Set by whoever supplies the observations.
+    exact: bool = False
+    value_range: float = 0.0  # from the best value to the worst, where values are a few grades; else 0
+    inflation: float = 1.0  # the factor by which dependence raises the variance of a mean
+
+
+@dataclass(slots=True)
+class Arm:
+    """One arm, as rules see it: by its weakest claim, and with `effect` and `size` reckoned in money."""
+
+    count: int = 0
+    price: float = 1.0
+    mean: float = 0.0
+    score: float = 0.0
+    effect: float = 0.0
+    size: float = 0.0
+    scratch: float = 0.0  # a rule's own
+    # The open round.
+    asked: int = 0
+    told: int = 0
+    listed: bool = False
+    dropped: bool = False  # cannot be asked for: the user dropped it, or it has had every item, or is too dear
+    # The ranking (see `leaders`).
+    priority: float = 0.0
+    # Row j of these three columns is about no arm: the j-th of the round's list, match j's winner, and its priority.
+    listing: Row = 0
+    winner: Row = 0
+    winning: float = 0.0
+
+
+@dataclass(kw_only=True)
+class Settings:
+    allocate: Part
+    index: Part
+    afford: Part | None  # with prices or a test set, these two keep requests to what can be had (see `scarcity`)
+    retire: Part | None
+    arms: int  # K: contenders only. The control, if any, is row K
+    claims: int
+    budget: int  # with `daily`, a forecast
+    funds: float  # the budget before it is rounded down
+    rounds: int  # 0: sequential
+    daily: float  # the traffic expected in a round, where rounds are days; else 0
+    batch: int
+    items: int
+    scarce: bool
+    controlled: bool  # every round holds the control
+    paired: bool  # an observation is a difference from the control on one item
+    worth: float  # the size that one observation's share of the budget buys
+    stop_early: bool
+    credible: float  # z: the score that is posterior success
+    bar: float
+    seed: int
+    pooled: bool
+    sigma: float  # these three are the outcome's, and are known only without guardrails and prices
+    prior_weight: float
+    prior_sum: float
+
+
+@dataclass(kw_only=True)
+class Progress:
     spent: int = 0
+    paid: float = 0.0  # where `scarce`, `spent` before it is rounded up
     round: int = 0  # how many were issued
+    pooled_at: int = 0
+    next_look: int = 0
+    hopeful: int = 0  # the arm that could still pass at the last look
+    finished: bool = False
+    hopeless: bool = False
+    faulty: bool = False  # a user's rule raised an error in compiled code
+
+
+@dataclass(kw_only=True)
+class Request:
     listed: int = 0
     owed: int = 0
     last: bool = False
-    finished: bool = False
-    hopeless: bool = False
-    repeat: bool = False  # a held request still holds
-    next_look: int = 0
-    hope: int = 0
-    ranked: bool = False  # the tournament need not be built anew
-    # A rule's own.
-    stage: int = 0
-    stage_left: int = 0
-    piece: int = 0
-    reach: float = 0.0
-    daring: float = 0.0
-    scratch: float = 0.0
-    rng: int = 0
-    held: bool = False  # the request would be repeated until the arm's score falls below `floor`
+    held: bool = False  # it would be repeated until the arm's score falls below `floor`
     floor: float = 0.0
-    faulty: bool = False  # a user's rule raised an error in compiled code
-    # The verdict.
+    repeat: bool = False  # a held request still holds
+    ranked: bool = False  # the tournament need not be built anew
+
+
+@dataclass(kw_only=True)
+class Verdict:
     winner: int = 0
     winner_score: float = 0.0
     evidence: float = 0.0  # what must exceed the bar; 0 without posterior success
     peak: float = 0.0  # the most evidence at any look
 
 
+@dataclass(kw_only=True)
+class RuleState:
+    memory: Any = ()  # see `kernel.declare`
+    stage: int = 0  # these two need no declaring
+    scratch: float = 0.0
+    rng: int = 0
+
+
+@dataclass(kw_only=True, slots=True)
+class Run(RuleState, Verdict, Request, Progress, Settings):
+    """The records above in one flat record, so that a rule writes `run.budget` and `run.spent` alike."""
+
+
 Arms = list[Arm]
+
+
+class Engine(NamedTuple):
+    run: Run
+    arms: Arms
+    claims: list[Claim]
+    evidence: list[Evidence]

@@ -1,14 +1,13 @@
-"""One round: `open_round`, any number of `observe`, `close_round`."""
+"""One round: `open_round`, any number of `receive` (beside `contrast.observe`), `close_round`."""
 
 import math
 
+from surearm.core.contrast import end_round
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import leader, priority, rerank
-from surearm.core.lift import compare_round
 from surearm.core.requests import prune, request
-from surearm.core.state import Arm, Arms, Run
-from surearm.engine.verdict import look, refresh
-from surearm.stats.moments import merge_moments
+from surearm.core.state import Arm, Arms, Engine, Run
+from surearm.engine.verdict import look, refresh, rescore
 
 _LOOKS = 200  # at most, among single pulls
 
@@ -16,6 +15,9 @@ _LOOKS = 200  # at most, among single pulls
 @kernel
 def open_round(run: Run, arms: Arms) -> None:
     """Have the rule make the next request, and fit it to the budget, the batch, the limit on rounds and the control."""
+    if run.daily:  # the plan counts as one more day seen
+        daily = max((run.daily + run.spent) / (run.round + 1), run.arms + 2.0)
+        run.budget = run.spent + int(daily * (run.rounds - run.round) + 0.5)
     if run.repeat and run.ranked:
         total = arms[arms[0].listing].asked = run.batch
     else:
@@ -27,14 +29,18 @@ def open_round(run: Run, arms: Arms) -> None:
         request(run, arms, leader(run, arms), 1)
         total = 1
     size = total if total > run.batch else run.batch  # here and below, min and max would slow a live pull
-    if size > left or run.round + 1 == run.rounds:
+    if run.daily:
+        size = int(left / (run.rounds - run.round) + 0.5)
+    elif size > left or run.round + 1 == run.rounds:
         size = left
     if run.controlled:
         size = _add_control(run, arms, total, size)
-    elif size != total:
+    elif size != total and size > 0:
         rescale(run, arms, total, size)
     run.owed = size
-    run.last = size == left
+    run.last = run.round + 1 == run.rounds if run.daily else size == left
+    if run.scarce:
+        invoke(run.afford, run, arms)
     run.round += 1
 
 
@@ -70,48 +76,48 @@ def _add_control(run: Run, arms: Arms, total: int, size: int) -> int:
 
 
 @kernel
-def observe(run: Run, arm: Arm, n: int, mean: float, m2: float, m3: float) -> None:
-    """Count oriented observations of a listed arm in the open round."""
-    if run.controlled:
-        _, arm.round_mean, arm.round_m2, arm.round_m3 = merge_moments(
-            arm.told, arm.round_mean, arm.round_m2, arm.round_m3, n, mean, m2, m3
-        )
-        arm.count += n
-        arm.mean += (mean - arm.mean) * (n / arm.count)
-    else:
-        arm.count, arm.mean, arm.m2, arm.m3 = merge_moments(arm.count, arm.mean, arm.m2, arm.m3, n, mean, m2, m3)
-        arm.df = arm.count - 1
+def receive(run: Run, arm: Arm, n: int) -> None:
+    """Count and pay for observations of a listed arm in the open round."""
     missing = arm.asked - arm.told
     if missing > 0:
         run.owed -= n if n < missing else missing
     arm.told += n
-    run.spent += n
+    arm.count += n
+    if run.scarce:
+        run.paid += n * arm.price
+        run.spent = math.ceil(run.paid * (1 - 1e-14))
+    else:
+        run.spent += n
 
 
 @kernel
-def compare_with_control(run: Run, arms: Arms) -> None:
+def out_of_budget(run: Run) -> bool:
+    """Days go on whatever traffic they bring."""
+    return (run.funds - run.paid < 1 if run.scarce else run.spent >= run.budget) and not run.daily
+
+
+@kernel
+def compare_with_control(engine: Engine) -> None:
     """Move the open round's observations into the spreads and the comparisons."""
-    control = arms[run.arms]
-    for place in range(run.listed):
-        i = arms[place].listing
-        arm = arms[i]
-        if arm.told:
-            arm.m2 += arm.round_m2
-            arm.m3 += arm.round_m3
-            arm.df += arm.told - 1
-            if control.told and i != run.arms:
-                compare_round(arm, control)
+    run, arms, claims, evidence = engine
+    for m in range(run.claims):
+        claim = claims[m]
+        control = evidence[claim.control]
+        for place in range(run.listed):
+            if arms[place].listing != run.arms:
+                end_round(evidence[claim.first + arms[place].listing], control, True)
+        end_round(control, control, False)
 
 
 @kernel
-def close_round(run: Run, arms: Arms) -> None:
+def close_round(engine: Engine) -> None:
     """Score what came in, and leave the arms that were asked for on the list."""
-    control = arms[run.arms]
+    run, arms = engine[0], engine[1]
     if run.controlled:
-        compare_with_control(run, arms)
-    stale = run.pooled and _worth_pooling(run, arms)
+        compare_with_control(engine)
+    stale = run.pooled and _worth_pooling(engine)
     if stale:
-        refresh(run, arms)
+        refresh(engine)
     kept, run.repeat = 0, False
     for place in range(run.listed):
         i = arms[place].listing
@@ -121,37 +127,49 @@ def close_round(run: Run, arms: Arms) -> None:
             arms[kept].listing = i
             kept += 1
         arm.asked = arm.told = 0
-        arm.round_mean = arm.round_m2 = arm.round_m3 = 0.0
-        if i != run.arms and not arm.dropped and not stale:
-            invoke(run.score, run, arm, control)
-            if run.ranked:
+        if i != run.arms and not stale:
+            rescore(engine, i)
+            if run.ranked and not arm.dropped:
                 value = priority(run, arm)
                 if run.held and value > run.floor and run.listed == 1:
                     run.repeat = True  # it still leads, so neither the ranking nor the rule need be consulted
                 else:
                     rerank(run, arms, i, value)
     run.listed, run.owed = kept, 0
-    run.finished = run.last or run.spent >= run.budget
+    run.finished = run.last or out_of_budget(run)
     if run.stop_early and not run.finished and (run.spent >= run.next_look or not run.held):
         run.next_look = run.spent + run.budget // _LOOKS
-        look(run, arms)
+        look(engine)
+    if run.scarce:
+        invoke(run.retire, run, arms)
 
 
 @kernel
-def _worth_pooling(run: Run, arms: Arms) -> bool:
+def _worth_pooling(engine: Engine) -> bool:
     """Pooling reads every arm, so it waits for a quarter more data, or for the first spread of all."""
+    run, arms, claims, evidence = engine
     if 4 * run.spent > 5 * run.pooled_at:
         return True
-    for place in range(run.listed if run.pool_variance == 0 else 0):
-        arm = arms[arms[place].listing]
-        if arm.m2 > 0 and not arm.dropped:
-            return True
+    for m in range(run.claims):
+        for place in range(run.listed if claims[m].pooled and claims[m].blind else 0):
+            own = evidence[claims[m].first + arms[place].listing]
+            if own.m2 > 0 and not own.excluded:
+                return True
     return False
 
 
-def drop(run: Run, arms: Arms, i: int) -> None:
+def release(run: Run, arm: Arm, n: int) -> None:
+    """Stop waiting for up to `n` of the observations that the arm owes."""
+    n = min(n, max(0, arm.asked - arm.told))
+    run.owed -= n
+    arm.asked -= n
+
+
+def drop(engine: Engine, i: int) -> None:
     """Take an arm out of allocation and recommendation."""
-    arm = arms[i]
-    run.owed -= max(0, arm.asked - arm.told)
-    arm.asked, arm.dropped = min(arm.asked, arm.told), True
-    refresh(run, arms)
+    arm = engine.arms[i]
+    release(engine.run, arm, arm.asked)
+    arm.dropped = True
+    for claim in engine.claims:
+        engine.evidence[claim.first + i].excluded = True
+    refresh(engine)

@@ -1,89 +1,129 @@
-"""The recommendation, the evidence for it, and whether to stop early."""
+"""The recommendation, the certificate, and whether to stop early."""
 
 import math
 
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import rounded
-from surearm.core.state import Arm, Arms, Run
-from surearm.rules.steps import prospect, worth
+from surearm.core.state import Arm, Engine
+from surearm.rules.steps import prospect, room, worth
 
-_PATIENCE = 0.2  # with early stopping, evidence is about sum / sqrt(n + this share of the budget)
-_HOPELESS = -3.0  # a chance of 0.13%, as a normal score: many looks each risk giving up on a good arm
-_HOPELESS_AT_FIRST = -2.6  # 0.5%, for the one look that follows the first of a limited number of rounds
+# Early stopping's constants, which benchmarks/fit_constants.py fits.
+PATIENCE = 0.2  # evidence is about sum / sqrt(n + this share of the budget)
+WARY_OF_SKEW = 0.15  # how much less it counts for the skew of a mean, for the square of that, and for few data in all
+WARY_OF_SQUARE = 0.5
+WARY_OF_FEW = 2.0
+HOPELESS = -3.0  # a chance of 0.13%, as a normal score: many looks each risk giving up on a good arm
+HOPELESS_AT_FIRST = -2.6  # 0.5%, for the one look that follows the first of a limited number of rounds
 
 
 @kernel
-def refresh(run: Run, arms: Arms) -> None:
+def rescore(engine: Engine, i: int) -> None:
+    """An arm must meet every claim, so it is as good as its worst. A price c is like noise sqrt(c) times wider."""
+    run, arms, claims, evidence = engine
+    arm, claim, own = arms[i], claims[0], evidence[i]
+    invoke(claim.score, claim, own, evidence[run.arms])
+    arm.mean, arm.score, arm.effect, arm.size = own.mean, own.score, own.effect, own.size
+    if run.claims > 1 or run.scarce:
+        for m in range(1, run.claims):
+            claim = claims[m]
+            own = evidence[claim.first + i]
+            invoke(claim.score, claim, own, evidence[claim.control])
+            arm.score, arm.effect = min(arm.score, own.score), min(arm.effect, own.effect)
+        arm.effect /= math.sqrt(arm.price)
+        arm.size *= arm.price
+
+
+@kernel
+def refresh(engine: Engine) -> None:
     """Score every arm anew."""
-    invoke(run.pool, run, arms)
+    run, _, claims, evidence = engine
+    for m in range(run.claims):
+        invoke(claims[m].pool, claims[m], evidence)
     for i in range(run.arms):
-        invoke(run.score, run, arms[i], arms[run.arms])
+        rescore(engine, i)
     run.pooled_at = run.spent
     run.ranked = False
 
 
 @kernel
-def _discount(run: Run, size: float) -> float:
+def discount(engine: Engine, m: int, arm: Arm, size: float) -> float:
     """Early looks see many chance highs, so a score that rests on few observations counts for less."""
+    run, rarity = engine[0], engine[2][m].rarity
     if not run.stop_early:
         return 1.0
     wariness = 1.0
-    if run.pool_skew < 0:  # many looks would find a lucky stretch without rare bad values, or with small ones only
-        rarity = run.pool_skew * run.pool_skew / run.pool_variance
-        wariness += 0.15 * math.sqrt(rarity / (size + 1)) + rarity * (0.5 / (size + 1) + 2 / run.spent)
-    return math.sqrt((size + 1) / (size + 1 + _PATIENCE * worth(run, run.budget))) / wariness
+    if rarity > 0 and engine[2][m].pooled:  # many looks would find a lucky stretch without the rare bad values
+        n = size / arm.price + 1
+        wariness += WARY_OF_SKEW * math.sqrt(rarity / n) + rarity * (WARY_OF_SQUARE / n + WARY_OF_FEW / run.spent)
+    return math.sqrt((size + 1) / (size + 1 + PATIENCE * worth(run, run.budget))) / wariness
 
 
 @kernel
-def weigh(run: Run, arms: Arms) -> None:
-    """Recommend the arm with the largest score, and set the evidence for it."""
+def weigh(engine: Engine, m: int, i: int) -> float:
+    """The evidence that arm `i` meets claim `m`, which is 0 without posterior success."""
+    run, arms, claims, evidence = engine
+    claim = claims[m]
+    widening = math.sqrt(claim.inflation)
+    score: float = invoke(claim.judge, claim, evidence, claim.first + i) / widening
+    claim.judged /= widening
+    return rounded(score * discount(engine, m, arms[i], arms[i].size)) if score >= run.credible else 0.0
+
+
+@kernel
+def certify(engine: Engine) -> bool:
+    """Recommend the arm with the largest score, and say whether its evidence for every claim exceeds the bar."""
+    run, arms, claims, evidence = engine
     best = -math.inf
     for i in range(run.arms):
         arm = arms[i]
-        if arm.score > best and arm.size > 0 and not arm.dropped and rounded(arm.score) > best:
+        if arm.score > best and arm.size > 0 and not evidence[i].excluded and rounded(arm.score) > best:
             run.winner, best = i, rounded(arm.score)
     if best == -math.inf:
         run.winner, run.winner_score, run.evidence = -1, 0.0, 0.0
-        return
-    score = invoke(run.judge, run, arms, run.winner)
-    run.evidence = rounded(score * _discount(run, arms[run.winner].size)) if score >= run.credible else 0.0
+        return False
+    run.winner_score = run.evidence = math.inf
+    for m in range(run.claims):
+        run.evidence = min(run.evidence, weigh(engine, m, run.winner))
+        run.winner_score = min(run.winner_score, claims[m].judged)
     run.peak = max(run.peak, run.evidence)
+    return run.evidence > run.bar
 
 
 @kernel
-def conclude(run: Run, arms: Arms) -> None:
-    """Weigh the evidence on scores that are up to date."""
-    if run.pooled and run.pooled_at != run.spent:
-        refresh(run, arms)
-    weigh(run, arms)
+def conclude(engine: Engine, exactly: bool) -> bool:
+    """`certify`, on scores that are up to date unless only a rough look is wanted."""
+    run = engine[0]
+    if exactly and run.pooled and run.pooled_at != run.spent:
+        refresh(engine)
+    return certify(engine)
 
 
 @kernel
-def _may_pass(run: Run, arm: Arm) -> bool:
+def _may_pass(engine: Engine, arm: Arm) -> bool:
     """Whether the arm has a chance worth having, were the whole remaining budget spent on it."""
-    size = arm.size + worth(run, run.budget - run.spent)
-    least = _HOPELESS_AT_FIRST if run.rounds and run.round == 1 else _HOPELESS
-    return prospect(run, arm, max(run.credible, run.bar / _discount(run, size)), 1.0) > least
+    run = engine[0]
+    size = arm.size + min(worth(run, run.budget - run.spent), room(run, arm))
+    least = HOPELESS_AT_FIRST if run.rounds and run.round == 1 else HOPELESS
+    needed = max(run.credible, run.bar / discount(engine, 0, arm, size))
+    return not arm.dropped and arm.count < run.items and prospect(run, arm, needed, 1.0) > least
 
 
 @kernel
-def look(run: Run, arms: Arms) -> None:
+def look(engine: Engine) -> None:
     """Finish if a certificate is earned, or if none is within reach. Calibration has an infinite bar and goes on."""
+    run, arms = engine[0], engine[1]
+    calibrating = run.bar == math.inf
     for place in range(run.listed):
         arm = arms[arms[place].listing]
-        if arm.score >= run.credible and arm.score * _discount(run, arm.size) > min(run.bar, run.peak):
-            if run.bar == math.inf:
-                weigh(run, arms)
-            elif arm.score * _discount(run, arm.size) > run.bar:
-                conclude(run, arms)
-                run.finished = run.evidence > run.bar
-            else:
-                continue
+        if arm.score >= run.credible and arm.score * discount(engine, 0, arm, arm.size) > (
+            run.peak if calibrating else run.bar
+        ):
+            run.finished = conclude(engine, not calibrating)
             return
-    if run.bar == math.inf:
+    if calibrating:
         return
-    for _ in range(run.arms):  # starting from the arm that gave hope last time
-        if not arms[run.hope].dropped and _may_pass(run, arms[run.hope]):
+    for _ in range(run.arms):
+        if _may_pass(engine, arms[run.hopeful]):
             return
-        run.hope = (run.hope + 1) % run.arms
+        run.hopeful = (run.hopeful + 1) % run.arms
     run.finished = run.hopeless = True

@@ -2,29 +2,24 @@
 
 import os
 from collections.abc import Mapping
+from time import time
 from typing import Any, Self
 
 from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment import exports, intake, steps, tabular
-from surearm.experiment.briefs import BriefLog
+from surearm.experiment import commands, exports, ingest, verdict
+from surearm.experiment.assignment import Assignment
+from surearm.experiment.commands import Receipt
+from surearm.experiment.conclusion import result_of
+from surearm.experiment.events import Calibrated, Group, Told, encode, encode_group
 from surearm.experiment.journal import Journal
 from surearm.experiment.result import Result
-from surearm.experiment.steps import Receipt
-from surearm.experiment.summing_up import sum_up
+from surearm.experiment.sheets import Sheet
 from surearm.rules.base import Rule
-from surearm.storage.log import Log
+from surearm.storage.log import Log, MemoryLog
 
 Location = str | os.PathLike[str]
-
-
-def _calibrate(design: Design) -> float:
-    if design.false_rate is None:
-        return 0.0
-    from surearm.simulation.calibration import calibrate
-
-    return calibrate(design)
 
 
 def _checked(design: Design) -> Design:
@@ -34,18 +29,22 @@ def _checked(design: Design) -> Design:
     return design
 
 
+def _round(number: Any) -> int | None:
+    return None if number is None else checks.whole("round", number, 1, 2**62)
+
+
 class Experiment:
     """A design and the log of what was asked and told. `Experiment(design)` lives in memory."""
 
     def __init__(self, design: Design) -> None:
         # Calibrating can wait for a verdict, unless every look needs the bar or a user's rule might not compile.
         early = _checked(design).stop_early or isinstance(design.rule, Rule)
-        self._attach(BriefLog({}), design, _calibrate(design) if early else None)
+        self._attach(MemoryLog({}), design, verdict.calibration(design) if early else None)
 
-    def _attach(self, log: Log, design: Design, bar: float | None) -> Self:
+    def _attach(self, log: Log, design: Design, first: Calibrated | None) -> Self:
         self.design = design
-        self._bar = bar
-        self.journal = Journal(log, design, bar or 0.0)
+        self.journal = Journal(log, design, first)
+        self._assignments: dict[Any, Assignment] = {}
         with self.journal.transaction(write=False):
             return self
 
@@ -55,9 +54,8 @@ class Experiment:
         from surearm.storage.sql import check_free, create_log
 
         check_free(location, name)
-        bar = _calibrate(_checked(design))
-        log = create_log(location, {"design": design.to_dict(), "bar": bar}, name=name)
-        return cls.__new__(cls)._attach(log, design, bar)
+        first = verdict.calibration(_checked(design))
+        return cls.__new__(cls)._attach(create_log(location, exports.header(design, first), name=name), design, first)
 
     @classmethod
     def open(cls, location: Location, *, name: str | None = None, rule: Rule | None = None) -> Self:
@@ -65,7 +63,7 @@ class Experiment:
         from surearm.storage.sql import open_log
 
         log = open_log(location, name=name)
-        return cls.__new__(cls)._attach(log, Design.from_dict(log.header["design"], rule=rule), log.header["bar"])
+        return cls.__new__(cls)._attach(log, *exports.parse_header(log.header, rule))
 
     @classmethod
     def load(
@@ -77,133 +75,206 @@ class Experiment:
         rule: Rule | None = None,
     ) -> Self:
         """Rebuild an experiment from `export()` or its JSON file: in memory, or stored at `location`."""
-        design, bar, events = exports.parse(exported, rule)
-        header = {"design": design.to_dict(), "bar": bar}
-        log: Log = BriefLog(header)
+        design, first, events = exports.parse(exported, rule)
+        log: Any = MemoryLog({})
         if location is None:
             for event in events:
                 log.append(event)
         else:
             from surearm.storage.sql import create_log
 
-            log = create_log(location, header, name=name, events=events)
-        experiment = cls.__new__(cls)._attach(log, design, bar)
+            log = create_log(location, exports.header(design, first), name=name, events=list(map(encode, events)))
+        experiment = cls.__new__(cls)._attach(log, design, first)
         with experiment.journal.transaction(write=True):  # leaves a checkpoint
             return experiment
 
     @property
     def bar(self) -> float:
-        """The calibrated evidence that a certificate must exceed."""
-        if self._bar is None:
-            self._bar = _calibrate(self.design)
-        return self._bar
+        """The calibrated evidence that a certificate must exceed: once finished, for the rounds as they happened."""
+        with self.journal.step(False):
+            return verdict.bar_of(self.journal.state)
 
     @property
     def done(self) -> bool:
-        """Whether the last round has closed."""
+        """Whether the experiment has finished."""
         with self.journal.step(False):
-            return self.journal.ledger.run.finished
+            return self.journal.state.course.finished
 
     @property
     def round(self) -> int:
-        """The number of the latest round, counted from 1; 0 before the first."""
+        """The number of the latest round or day, counted from 1; 0 before the first."""
         with self.journal.step(False):
-            return self.journal.ledger.run.round
+            return self.journal.state.run.round
 
     def ask(self) -> dict[str, int]:
-        """Return what the open round still needs, by arm. If that is nothing, close it and issue the next."""
+        """Return what the open round still needs, by arm. If that is nothing, close it and issue the next.
+
+        With `days`, return what the open day is expected to bring.
+        """
         journal = self.journal
         with journal.step(True, journal.durable_asks):
-            return steps.ask(journal)
+            return commands.ask(journal)
+
+    def todo(self) -> dict[str, list[Any]]:
+        """Return the items that `ask` counts, by arm."""
+        if self.design.items is None:
+            raise InputError("todo lists the items of a test set, and this design has no items; use ask")
+        with self.journal.step(True):
+            commands.ask(self.journal)
+            return self.journal.state.todo()
 
     def shares(self) -> dict[str, float]:
-        """Return `ask` as shares of traffic."""
-        owed = self.ask()
-        total = sum(owed.values())
-        return {arm: n / total for arm, n in owed.items()}
+        """Ask, and return the round's shares of traffic as they were issued: for every arm, in the design's order."""
+        with self.journal.step(True, self.journal.durable_asks):
+            counts = commands.issued(self.journal.state) if commands.ask(self.journal) else {}
+        total = sum(counts.values())
+        return {arm: n / total for arm, n in counts.items()}
 
-    def tell(self, arm: Any, values: Any, *, key: str | None = None, round: int | None = None) -> Receipt:
-        """Record one number or many, asked for or not.
+    def assign(self, user_id: Any, day: int | None = None) -> Any:
+        """Return the arm for a user first seen today or on the given day; for a list of ids, a list of arms."""
+        assignment = self._assignments.get(day) or self._assignment(day)
+        one = isinstance(user_id, str | int | bytes) or not hasattr(user_id, "__iter__")
+        return assignment.one(user_id) if one else assignment.many(user_id)
 
+    def _assignment(self, day: int | None) -> Assignment:
+        """A past day's never changes, and today's only with the log."""
+        journal = self.journal
+        if not journal.stored and day is None and (today := self._assignments.get(("at", journal.state.events))):
+            return today
+        if self.design.days is None:
+            raise InputError("assign splits traffic by the day's shares, so it needs a design with days")
+        with journal.step(False):
+            state = journal.state
+            waiting = not state.course.open and not state.course.finished and day in (None, state.run.round + 1)
+        if waiting:
+            self.ask()
+        with journal.lock:
+            state = journal.state
+            if day is None and state.course.finished:
+                raise InputError("the experiment has finished: serve the arm that you chose, or name a past day")
+            number = state.run.round if day is None else checks.whole("day", day, 1, 2**62)
+            if number > state.run.round:
+                raise InputError(f"day {number} has no shares yet: the experiment is at day {state.run.round}")
+            key = ("at", state.events) if day is None else day
+            if key not in self._assignments:
+                asks = None if day is None else state.course.days[number - 1]
+                self._assignments[key] = Assignment(self.design, commands.issued(state, asks))
+            return self._assignments[key]
+
+    def tell(
+        self,
+        arm: Any,
+        values: Any,
+        *,
+        items: Any = None,
+        key: str | None = None,
+        round: int | None = None,
+        replace: bool = False,
+    ) -> Receipt:
+        """Record one number or many, asked for or not. With several columns, give `{column: values}`.
+
+        items: with a test set, the id of each value's item.
         key: makes the tell safe to retry, and names it for `retract`.
         round: the earlier round that late data belongs to.
+        replace: these take the place of all that the arm has in that round.
         """
-        design, journal = self.design, self.journal
-        if type(arm) is not str or arm not in journal.ledger.rows:
+        design, state = self.design, self.journal.state
+        if type(arm) is not str or arm not in state.rows:
             arm = design.find(arm)
-        if key is None and round is None and (value := intake.one_value(design, values)) is not None:
-            with journal.step(True):
-                return steps.tell_one(journal, arm, value)
-        return self._tell(intake.of_values(design, arm, values), key, round)
+        if (items is None) != (design.items is None):
+            raise InputError("give items=[...] if, and only if, the design has a test set (items)")
+        if items is None:
+            return self._tell(ingest.of_values(design, arm, values), key, round, replace)
+        group = ingest.of_items(design, state.catalogue, arm, ingest.checked_values(design, arm, values), items)
+        return self._tell(group, key, round, replace)
 
     def tell_summary(
         self,
         arm: Any,
         *,
         n: int,
-        mean: float | None = None,
-        sd: float | None = None,
-        skew: float | None = None,
-        successes: int | None = None,
+        mean: Any = None,
+        sd: Any = None,
+        skew: Any = None,
+        successes: Any = None,
         key: str | None = None,
         round: int | None = None,
+        replace: bool = False,
     ) -> Receipt:
-        """Record `n` observations by their `successes`, or by `mean`, `sd` (over n - 1) and `skew` (as in SciPy)."""
-        return self._tell(
-            intake.of_summary(self.design, self.design.find(arm), n, mean, sd, skew, successes), key, round
-        )
+        """Record `n` observations by their `successes`, or by `mean`, `sd` (over n - 1) and `skew` (as in SciPy).
 
-    def _tell(self, group: list[Any], key: str | None, round_number: int | None) -> Receipt:
-        data: dict[str, Any] = {"groups": [group]}
-        if round_number is not None:
-            round_number = checks.whole("round", round_number, 1, 2**62)
+        With guardrails, give each of those by metric.
+        """
+        given = {"mean": mean, "sd": sd, "skew": skew, "successes": successes}
+        return self._tell(ingest.of_summary(self.design, self.design.find(arm), n, given), key, round, replace)
+
+    def _tell(self, group: Group, key: str | None, number: int | None, replace: bool) -> Receipt:
+        journal, told = self.journal, Told(0 if number is None else _round(number) or 0, time(), (group,))
         if key is not None:
-            key, data["digest"] = steps.checked_key(key), intake.digest(group)
-        journal = self.journal
-        # Naming the next round issues it, which must be undone if the tell is then refused.
-        with journal.transaction(write=True) if (round_number or 0) > journal.ledger.run.round else journal.step(True):
-            return steps.tell(journal, data, key, round_number)
+            told.key, told.digest = commands.checked_key(key), ingest.digest(encode_group(group))
+        # Replacing, or naming a later round, takes several events, which must be undone if the tell is then refused.
+        with journal.transaction(write=True) if replace or told.round > journal.state.run.round else journal.step(True):
+            if told.key and told.digest and (retry := commands.earlier(journal, told.key, told.digest)):
+                return retry
+            receipt = commands.replace(journal, told) if replace else commands.tell(journal, told)
+            commands.settle(journal)
+            return receipt
 
     def tell_table(
-        self, source: Any, *, key: str | None = None, round: int | None = None, cumulative: bool = False, **columns: Any
+        self,
+        source: Any,
+        *,
+        key: str | None = None,
+        round: int | None = None,
+        cumulative: bool = False,
+        replace: bool = False,
+        add: bool = False,
+        **columns: Any,
     ) -> Receipt:
-        """Record a file or a data frame, all or nothing. `columns` are the options of `read_table`."""
-        key = None if key is None else steps.checked_key(key)
-        round = None if round is None else checks.whole("round", round, 1, 2**62)
-        table = (
-            source if isinstance(source, tables.Table) else tables.read_table(source, cumulative=cumulative, **columns)
-        )
+        """Record a file or a data frame, all or nothing. `columns` are the options of `read_table`.
+
+        A table that repeats an earlier one's rows is refused, unless it is to `replace` that one or `add` to it.
+        """
+        key, round = None if key is None else commands.checked_key(key), _round(round)
+        if not isinstance(source, tables.Table):
+            given = {name: value for name, value in columns.items() if value is not None}
+            source = tables.read_table(source, cumulative=cumulative, **{**self.design.reading, **given})
         with self.journal.transaction(write=True):
-            return tabular.tell(self.journal, table, key, round, cumulative)
+            return Sheet(self.journal, source, key, round, cumulative, replace, add).tell()
 
     def advance(self) -> int:
-        """Close the open round though it is short, and return what it still owed, which later rounds may spend."""
+        """Close the open round or day though it is short, and return what it still owed, which later ones may spend."""
         with self.journal.step(True):
-            ledger = self.journal.ledger
-            unused = ledger.run.owed
-            if ledger.open:
-                steps.close(self.journal)
-            return unused
+            return commands.advance(self.journal)
+
+    def finish(self) -> None:
+        """End the experiment now. Without `stop_early`, a certificate must then allow for the budget left unspent."""
+        with self.journal.step(True):
+            commands.finish(self.journal)
 
     def retract(self, key: str) -> int:
         """Withdraw a tell, and return how many observations went with it. The log keeps both."""
         with self.journal.step(True):
-            return steps.retract(self.journal, str(key))
+            n = commands.retract(self.journal, str(key))
+            if self.journal.state.course.finished:
+                commands.settle(self.journal)
+            return n
 
     def drop(self, arm: Any) -> None:
-        """Stop measuring an arm, and never recommend it. The bar stays as it is."""
+        """Stop measuring an arm, and never recommend it."""
         with self.journal.step(True):
-            steps.drop(self.journal, self.design.find(arm))
+            commands.drop(self.journal, self.design.find(arm))
 
     def result(self) -> Result:
         """Return the verdict so far. Reading it changes nothing."""
         with self.journal.step(False):
-            return sum_up(self.journal.ledger, lambda: self.bar, self.journal.log.read)
+            return result_of(verdict.judge(self.journal))
 
     def export(self) -> dict[str, Any]:
         """Return the design and the whole log, ready for JSON. `load` takes it back."""
-        with self.journal.step(False):
-            return exports.document(self.design, self.bar, self.journal.log.read())
+        journal = self.journal
+        with journal.step(False):
+            return exports.document(self.design, journal.first or verdict.calibration(self.design), journal.events())
 
     def close(self) -> None:
         """Release the database. It happens by itself at exit."""
@@ -216,5 +287,5 @@ class Experiment:
         self.close()
 
     def __repr__(self) -> str:
-        run = self.journal.ledger.run
-        return f"<Experiment: {len(self.design.arms):,} arms, {run.spent:,} of {run.budget:,} observations>"
+        spent, unit = self.journal.state.spent, "spent" if self.design.costs else "observations"
+        return f"<Experiment: {len(self.design.arms):,} arms, {spent:,} of {self.design.budget:,} {unit}>"

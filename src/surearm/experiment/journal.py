@@ -1,28 +1,38 @@
-"""A ledger kept in step with a log that other processes may write too."""
+"""A state kept in step with a log that other processes may write too.
 
+A checkpoint spares opening a stored experiment its whole log. Only the very code that wrote one trusts it.
+"""
+
+import dataclasses
+import hashlib
+import json
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any
 
 from surearm.design import Design
-from surearm.experiment import checkpoints
-from surearm.experiment.briefs import Brief, BriefLog, expand
-from surearm.experiment.ledger import Ledger
-from surearm.storage.log import Event, Log
+from surearm.experiment.events import Asked, Calibrated, Event, Told, decode, encode
+from surearm.experiment.order import Series
+from surearm.experiment.state import State
+from surearm.storage.log import Log, MemoryLog
 
-_TAIL = 300  # about the most entries that opening an experiment has to follow past its checkpoint
+_TAIL = 450  # about the most entries that opening an experiment has to follow past its checkpoint
+_PACKAGE = Path(__file__).parents[1]
+_PARTS = ("course", "history", "corrections", "traffic", "splits", "grades", "numbering", "sources")
 
 
 class Journal:
-    def __init__(self, log: Log, design: Design, bar: float) -> None:
-        self.log, self.design, self.bar = log, design, bar
-        self._briefs = log.entries if isinstance(log, BriefLog) else None
-        self.stored = self._briefs is None
+    """`first` is the calibration that the experiment was created with, if it has needed one."""
+
+    def __init__(self, log: Log, design: Design, first: Calibrated | None) -> None:
+        self.log: Any = log  # in memory it holds events as they are, and in a database encoded
+        self.design, self.first = design, first
+        self.stored = not isinstance(log, MemoryLog)
+        self.state = State(design, first)
         # Where it does not matter which round data falls in, a request that a power cut undid is simply made again.
-        self.durable_asks = design.rounds is not None or design.control is not None
-        self.ledger = Ledger(design, bar)
+        self.durable_asks = self.state.rounds_matter
         self.lock = threading.RLock()
         self._sound = False
         self._unsaved = 0
@@ -41,70 +51,118 @@ class Journal:
 
     @contextmanager
     def transaction(self, *, write: bool, durable: bool = True) -> Iterator[None]:
-        """Bring the ledger up to date. If anything fails, log and ledger are both as they were."""
+        """Bring the state up to date. If anything fails, log and state are both as they were."""
         with self.lock:
             try:
                 with self.log.transaction(write=write, durable=durable):
                     self._catch_up()
                     yield
-                    if write and self.stored and self._unsaved > _TAIL + len(self.design.arms) // 2:
-                        self.log.save_checkpoint(self.ledger.events, checkpoints.freeze(self.ledger))
+                    size = len(self.design.arms) // 2 + self.state.grades.held // 8
+                    if write and self.stored and self._unsaved > _TAIL + size:
+                        self.log.save_checkpoint(self.state.events, freeze(self.state))
                         self._unsaved = 0
             except BaseException:
-                self.mend()
+                self.recover()
                 raise
 
-    def mend(self) -> None:
+    def recover(self) -> None:
         """Read the state from the log again, after an interrupt that may have come in the middle of a step."""
         with self.lock:
             self._sound = False
             if not self.stored:
                 self._catch_up()
 
-    def write(self, kind: str, round_number: int, data: Any, key: str | None = None) -> Event:
-        """Record what the caller does to the ledger itself."""
-        return self._append(Event(kind, round_number, data, key, time.time()))
-
-    def write_brief(self, brief: Brief) -> None:
-        """The same for a single pull."""
-        if self._briefs is None:
-            self._append(expand(brief))
+    def record(self, event: Event) -> None:
+        """Append an event, and have the state follow it."""
+        if self.stored:
+            self.log.append(encode(event))
+            self._unsaved += _entries(event)
         else:
-            self._briefs.append(brief)
-            self.ledger.events += 1
-
-    def _append(self, event: Event) -> Event:
-        self.log.append(event)
-        self.ledger.events += 1
-        self._unsaved += _entries(event)
-        return event
-
-    def record(self, kind: str, round_number: int, data: Any, key: str | None = None) -> None:
-        """Record an event, and have the ledger follow it."""
-        event = self.write(kind, round_number, data, key)
-        if self.ledger.needs_whole_log(event):
+            self.log.append(event)
+        state = self.state
+        if state.needs_whole_log(event):
             self._refold()
         else:
-            self.ledger.apply(self.ledger.events, event)
+            state.apply(state.events + 1, event)
+
+    def events(self, after: int = 0) -> list[Event]:
+        found: list[Any] = self.log.read(after)
+        return list(map(decode, found)) if self.stored else found
+
+    def find(self, key: str) -> Told | None:
+        found = self.log.find(key)
+        event = found and (decode(found[1]) if self.stored else found[1])
+        return event if isinstance(event, Told) else None
+
+    def current(self) -> State:
+        """The state, with ratios and covariates worked in."""
+        if self.state.stale:
+            self._refold()
+        return self.state
 
     def _refold(self) -> None:
-        events = self.log.read()
-        self.ledger = Ledger.of_log(self.design, self.bar, events)
-        self._unsaved = 10**9
+        events = self.events()
+        self.state, self._unsaved = State.of_log(self.design, self.first, events), len(events)
 
     def _catch_up(self) -> None:
         if not self._sound:
-            self.ledger, self._unsaved = Ledger(self.design, self.bar), 0
+            self.state, self._unsaved = State(self.design, self.first), 0
             if saved := self.log.checkpoint():
-                checkpoints.thaw(self.ledger, *saved)
+                thaw(self.state, *saved)
             self._sound = True
-        for event in self.log.read(self.ledger.events):
-            if self.ledger.needs_whole_log(event):
+        for event in self.events(self.state.events):
+            if self.state.needs_whole_log(event):
                 self._refold()
                 break
-            self.ledger.apply(self.ledger.events + 1, event)
+            self.state.apply(self.state.events + 1, event)
             self._unsaved += _entries(event)
 
 
 def _entries(event: Event) -> int:
-    return len(event.data.get("groups") or event.data.get("asks") or "1")
+    return len(event.groups) if isinstance(event, Told) else len(event.asks) if isinstance(event, Asked) else 1
+
+
+def _fingerprint() -> str:
+    """A version number would miss an edit between releases. Without source to read, the number has to do."""
+    sources = [path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))]
+    if not sources:
+        from importlib.metadata import version
+
+        sources = [version("surearm").encode()]
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+RELEASE = _fingerprint()  # now, since an upgrade may replace the files while this process runs
+
+
+def _plain(value: Any) -> Any:
+    """A record as the list of its fields, and a NumPy number as Python's. A part of the engine is not saved."""
+    if dataclasses.is_dataclass(value):
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    return None if callable(value) else value.item()
+
+
+def freeze(state: State) -> dict[str, str]:
+    """The state is text within the JSON, since it may hold infinities."""
+    saved = {name: getattr(state, name) for name in (*_PARTS, "engine", "series", "calibration", "stale")}
+    return {"release": RELEASE, "state": json.dumps(saved, separators=(",", ":"), default=_plain)}
+
+
+def thaw(state: State, covered: int, checkpoint: Any) -> None:
+    """Bring a new state to a checkpoint, if it is one of ours."""
+    if not isinstance(checkpoint, dict) or checkpoint.get("release") != RELEASE:
+        return
+    saved = json.loads(checkpoint["state"])
+    run, *rows = saved["engine"]
+    kinds: list[Any] = [[state.run], *state.engine[1:]]
+    for records, values in zip(kinds, ([run], *rows), strict=True):
+        names = [field.name for field in dataclasses.fields(records[0])]
+        for record, its_values in zip(records, values, strict=True):
+            for name, value in zip(names, its_values, strict=True):
+                if value is not None:
+                    setattr(record, name, value)
+    for name in _PARTS:
+        setattr(state, name, type(getattr(state, name))(*saved[name]))
+    state.series = {arm: Series(*values) for arm, values in saved["series"].items()}
+    state.calibration = saved["calibration"] and Calibrated(*saved["calibration"])
+    state.stale, state.events = saved["stale"], covered

@@ -1,12 +1,15 @@
 """An experiment as the runner sees it: what to measure, and where each call's outcome goes."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
+from time import time
 from typing import Any, NamedTuple
 
 from surearm.errors import InputError
-from surearm.experiment import intake, steps
+from surearm.experiment import commands, ingest, order
+from surearm.experiment.events import Failed, Told
 from surearm.experiment.experiment import Experiment
-from surearm.experiment.numbering import Numbering
+from surearm.experiment.items import Numbering
 
 
 class Request(NamedTuple):
@@ -20,54 +23,67 @@ class Measuring:
         self._journal = experiment.journal
 
     def request(self) -> Request:
-        """Ask. `owed` is empty once the experiment has finished."""
+        """Ask. `owed` is empty once the experiment has finished. A day is closed when it has had what it expects."""
         journal = self._journal
         with journal.step(True, journal.durable_asks):
-            owed = steps.ask(journal)
-            return Request(journal.ledger.run.round, owed, None)
+            state = journal.state
+            if state.run.daily and state.course.open and not state.run.owed:
+                commands.close(journal)
+            owed, state = commands.ask(journal), journal.state
+            if journal.design.items is not None:
+                items = state.todo()
+                return Request(state.run.round, {arm: len(each) for arm, each in items.items()}, items)
+            return Request(state.run.round, state.owed() if state.run.daily else owed, None)
 
     def wanted(self, round: int, arm: str) -> bool:
         """Whether that round is still open and the arm not dropped."""
-        ledger = self._journal.ledger
-        return ledger.is_open(round) and not ledger.arms[ledger.rows[arm]].dropped
+        state = self._journal.state
+        return state.is_open(round) and not state.is_dropped(state.rows[arm])
 
     def free_numbers(self, arm: str, held: Iterable[tuple[int, int]] = ()) -> Iterator[tuple[int, int]]:
         """The arm's free [start, end) stretches. `held` are the (start, n) of failures that are not logged yet."""
-        ledger = self._journal.ledger
-        numbering = Numbering({arm: ledger.numbering.taken.get(arm, [])}, {arm: ledger.numbering.scored.get(arm, 0)})
+        state = self._journal.state
+        numbering = Numbering({arm: state.numbering.taken.get(arm, [])}, {arm: state.numbering.scored.get(arm, 0)})
         for start, n in held:
             numbering.take(arm, start, n, scored=False)
-        return numbering.free(arm, ledger.arms[ledger.rows[arm]].count)
+        return numbering.free(arm, state.arms[state.rows[arm]].count)
 
     def record(
         self, round: int, arm: str, values: Any, n: int, *, start: int | None = None, items: list[Any] | None = None
     ) -> None:
         """Check one call's values and their count, and keep them. What another run has recorded is ignored."""
-        journal = self._journal
-        group = intake.of_values(journal.design, arm, values)
-        if group[1] != n:
-            raise InputError(f"the sampler was asked for {n:,} values of arm {arm!r} and returned {group[1]:,}")
+        journal, design = self._journal, self._journal.design
+        columns = ingest.checked_values(design, arm, values) if n > 1 or items is not None else None
+        group = ingest.of_values(design, arm, values) if columns is None else ingest.of_columns(design, arm, columns)
+        if group.n != n:
+            raise InputError(f"the sampler was asked for {n:,} values of arm {arm!r} and returned {group.n:,}")
         with journal.step(True):
-            if start is None and n == 1 and journal.ledger.is_open(round):
-                steps.tell_one(journal, arm, group[2])
-            elif start is None:
-                steps.tell(journal, {"groups": [group]}, None, round)
-            elif not journal.ledger.numbering.is_taken(arm, start, n):
-                steps.tell(journal, {"groups": [group], "start": start}, None, round)
+            state, told = journal.state, Told(round, time(), [group], start=start)
+            if columns is not None and items is not None:
+                new = [not state.grades.has(arm, state.catalogue.find(item)) for item in items]
+                columns, items = {name: each[new] for name, each in columns.items()}, list(compress(items, new))
+                told.groups = [ingest.of_items(design, state.catalogue, arm, columns, items)]
+            else:
+                told.order = [] if columns is None else order.describe(columns[design.metric.name])
+            if start is None or not state.numbering.is_taken(arm, start, n):
+                commands.tell(journal, told)
+                commands.settle(journal)
 
     def record_failure(
         self, round: int, arm: str, n: int, message: str, *, start: int | None = None, items: list[Any] | None = None
     ) -> None:
         """Keep a failure. Its numbers or items are never asked for again."""
-        failure = {"arm": arm, "n": n, "message": message} | ({} if start is None else {"start": start})
-        with self._journal.step(True):
-            self._journal.record("failure", round, failure)
+        journal = self._journal
+        with journal.step(True):
+            texts = tuple(map(journal.state.catalogue.find, items or ()))
+            journal.record(Failed(round, time(), arm, n, message, start, texts))
+            commands.settle(journal)
 
     def progress(self) -> tuple[float, float]:
         """What is spent, and the budget."""
-        run = self._journal.ledger.run
+        run = self._journal.state.run
         return run.spent, run.budget
 
     def recover(self) -> None:
         """After an interrupt, which may have come in the middle of a step."""
-        self._journal.mend()
+        self._journal.recover()

@@ -1,17 +1,14 @@
 """The verdict, and the figures behind it."""
 
-import math
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from surearm.design import Design
+from surearm.design import Design, Guardrail
 from surearm.display import Shown
 from surearm.simulation.results import Estimate
-
-
-def _chance(score: float) -> float:
-    return math.erfc(-score / math.sqrt(2)) / 2
+from surearm.stats.quantiles import chance
 
 
 class ArmResult(NamedTuple):
@@ -29,7 +26,33 @@ class ArmResult(NamedTuple):
 
     @property
     def probability(self) -> float | None:
-        return None if self.score is None else _chance(self.score)
+        return None if self.score is None else chance(self.score)
+
+
+class GuardrailResult(NamedTuple):
+    """One guardrail, for the recommended arm.
+
+    estimate: its mean, or with a control its lift, with a 95% interval.
+    holds: whether it is shown to hold, as surely as a certificate needs.
+    blocks: the arms that look good on the outcome, and are not shown to keep to this.
+    """
+
+    guardrail: Guardrail
+    estimate: Estimate | None
+    holds: bool
+    mean: float | None
+    score: float | None
+    rates: bool
+    blocks: tuple[str, ...]
+
+    @property
+    def metric(self) -> str:
+        return self.guardrail.metric.name
+
+    def to_dict(self) -> dict[str, Any]:
+        estimate, probability = self.estimate and asdict(self.estimate), self.score and chance(self.score)
+        names = ("metric", "holds", "mean")
+        return {**{name: getattr(self, name) for name in names}, "estimate": estimate, "probability": probability}
 
 
 class Point(NamedTuple):
@@ -48,6 +71,13 @@ class Result(Shown):
     posterior_success: the paper's event, `probability` >= 1 - delta. It is no error rate.
     certified: the verdict to act on: posterior success, and `evidence` above the calibrated `bar`, once `done`.
     hopeless: the experiment stopped early because no arm was likely to pass.
+    passed: every arm that earns a certificate, the recommended one first.
+    bound: the recommended arm's mean, or its lift, is at least this good; selection and stopping are allowed for.
+    interval: its mean or lift with an interval that allows for them too. Both are fractions where `relative` is set.
+    outcome_holds: the outcome alone is shown to beat its target, whatever the guardrails say.
+    more_needed: about how many more observations of it would earn a certificate, if they were like those so far.
+    rates: the outcomes are 0 or 1.
+    dates: what the tables called the rounds. restated: the rounds whose figures were replaced.
     """
 
     design: Design
@@ -59,17 +89,29 @@ class Result(Shown):
     bar: float | None
     done: bool
     hopeless: bool
-    spent: int
+    spent: float
     round: int
     owed: dict[str, int]
     arms: tuple[ArmResult, ...]
     history: tuple[Point, ...]
     warnings: tuple[str, ...]
+    passed: tuple[str, ...] = ()
+    bound: float | None = None
+    interval: Estimate | None = None
+    outcome_holds: bool = False
+    guardrails: tuple[GuardrailResult, ...] = ()
+    more_needed: int | None = None
+    rates: bool = False
+    started: datetime | None = None
+    updated: datetime | None = None
+    dates: tuple[str, ...] = ()
+    restated: tuple[int, ...] = ()
+    restated_at: datetime | None = None
 
     @property
     def probability(self) -> float:
         """The posterior probability that the recommended arm beats the target."""
-        return _chance(self.score)
+        return chance(self.score)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -118,7 +160,11 @@ class Result(Shown):
     def to_dict(self) -> dict[str, Any]:
         names = "verdict certified arm probability posterior_success score evidence bar done hopeless spent round owed"
         return {
-            **{name: getattr(self, name) for name in [*names.split(), "counts", "means"]},
+            **{name: getattr(self, name) for name in [*names.split(), "counts", "means", "bound", "more_needed"]},
+            "passed": list(self.passed),
+            "interval": self.interval and asdict(self.interval),
+            "guardrails": [each.to_dict() for each in self.guardrails],
+            "restated": list(self.restated),
             "lift": self.lift and asdict(self.lift),
             "relative_lift": self.relative_lift and asdict(self.relative_lift),
             "warnings": list(self.warnings),

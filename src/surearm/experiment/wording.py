@@ -94,7 +94,7 @@ def progress_line(result: Result) -> str:
     return progress(result.design, result.spent, result.round, result.done, result.owed)
 
 
-def progress(design: Design, spent: int, round_number: int, done: bool, owed: dict[str, int]) -> str:
+def progress(design: Design, spent: float, round_number: int, done: bool, owed: dict[str, int]) -> str:
     so_far = f"Spent {spent:,} of {design.budget:,} observations"
     if done:
         return f"{so_far} in {counted(round_number, 'round')}."

@@ -1,6 +1,6 @@
 """Models turn the arms' statistics into evidence. A new file here that subclasses `Model` is a new model."""
 
-from surearm.core.discovery import import_all
+from surearm.core.kernel import import_all
 from surearm.models.base import Model
 
 

@@ -5,22 +5,38 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from surearm.core.kernel import invoke, kernel
-from surearm.core.state import Arms, Part, Run
+from surearm.core.state import Claim, Evidence, Part
+from surearm.metric import Metric
 from surearm.stats.moments import Summary
 
 
 class Question(NamedTuple):
-    """What a design asks, as far as a model needs to know."""
+    """What a design asks of one metric: of its outcome, or of a guardrail."""
 
+    metric: Metric
+    model: "Model"  # the one that scores it
+    binary: bool  # its values are 0 or 1
     target: float
     sign: float  # -1 for "below"
     controlled: bool
     relative: bool
+    paired: bool  # with the control, item by item
 
     @property
     def origin(self) -> float:
         """The value that is 0 once oriented."""
         return 0.0 if self.controlled else self.target
+
+    @property
+    def may_be_binary(self) -> bool:
+        """Whether values of 0 and 1 would be taken for rates, though the model does not say so."""
+        learnt = not self.model.binary and getattr(self.model, "sigma", 0) is None and not self.metric.derived
+        return learnt and (self.controlled or 0 < self.target < 1)
+
+    @property
+    def good_rate(self) -> float:
+        """With 0/1 outcomes, what turns an oriented mean into the rate of the good outcome."""
+        return self.origin if self.sign > 0 else round(1 - self.origin, 15)
 
 
 @dataclass(frozen=True)
@@ -29,11 +45,11 @@ class Model(ABC):
 
     @abstractmethod
     def settings(self, question: Question) -> dict[str, Any]:
-        """Return the model's fields of `Run`, or refuse the question. Three of them are kernels:
+        """Return the model's fields of `Claim`, or refuse the question. Three of them are kernels:
 
-        `score(run, arm, control)` sets the arm's `score`, `effect` and `size`;
-        `pool(run, arms)` learns from all arms together;
-        `judge(run, arms, i)` sets `run.winner_score` and returns the score that a certificate may rest on.
+        `score(claim, own, control)` sets the evidence's `score`, `effect` and `size`;
+        `pool(claim, evidence)` learns from all arms together;
+        `judge(claim, evidence, row)` sets `claim.judged` and returns the score that a certificate may rest on.
         """
 
     @abstractmethod
@@ -44,21 +60,24 @@ class Model(ABC):
     def for_calibration(self, question: Question) -> tuple["Model", float]:
         """The model and the target, to be exceeded, that are calibrated in this one's place. A margin is set apart."""
 
+    @property
+    def version(self) -> int:
+        """Of the scores. Raise it when they change, and stored bars are calibrated again."""
+        return 1
+
     def parts(self, score: Part, pool: Part | None = None, judge: Part | None = None) -> dict[str, Any]:
         return {"score": score, "pool": pool or _no_pool, "judge": judge or judge_by_score}
 
 
 @kernel
-def _no_pool(run: Run, arms: Arms) -> None:
+def _no_pool(claim: Claim, evidence: list[Evidence]) -> None:
     pass
 
 
 @kernel
-def judge_by_score(run: Run, arms: Arms, i: int) -> float:
-    arm = arms[i]
-    fast = arm.score
-    run.exact = True
-    invoke(run.score, run, arm, arms[run.arms])
-    run.exact = False
-    run.winner_score, arm.score = arm.score, fast
-    return run.winner_score
+def judge_by_score(claim: Claim, evidence: list[Evidence], row: int) -> float:
+    own = evidence[row]
+    fast, was_exact, claim.exact = own.score, claim.exact, True
+    invoke(claim.score, claim, own, evidence[claim.control])
+    claim.judged, claim.exact, own.score = own.score, was_exact, fast
+    return claim.judged

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, ClassVar
 
-from surearm.core.kernel import kernel
-from surearm.core.lift import control_factor, lift
-from surearm.core.state import Arm, Run
+from surearm.core.contrast import contrast, control_factor
+from surearm.core.kernel import declare, kernel
+from surearm.core.state import Claim, Evidence
 from surearm.errors import InputError
 from surearm.models.base import Model, Question
-from surearm.models.beta import divergence, exact_score, saddlepoint_score
 from surearm.models.gaussian import Gaussian
+from surearm.models.tails import divergence, exact_score, saddlepoint_score
 from surearm.stats.moments import Summary
 
 
@@ -21,73 +22,90 @@ class Bernoulli(Model):
     binary: ClassVar[bool] = True
 
     def settings(self, question: Question) -> dict[str, Any]:
+        if question.metric.per is not None:
+            raise InputError(f"a ratio is no 0/1 outcome: leave the model out for {question.metric.name!r}")
         if question.controlled:
             if not question.relative and abs(question.target) >= 1:
                 raise InputError(
                     f"a margin between rates lies between -1 and 1 (0.02 for 2 points), not {question.target:g}"
                 )
-            return {**self.parts(_score_lift), "rate": 0.0 if question.sign > 0 else 1.0}
+            return self.parts(_score_lift)
         if not 0.0001 <= question.target <= 0.9999:
             raise InputError(f"with 0/1 outcomes the target is a rate from 0.0001 to 0.9999, not {question.target:g}")
-        return {**self.parts(_score), "rate": _good_rate(question)}
+        return self.parts(_score)
 
     def complete(self, summary: Summary, bad_tail: float) -> Summary:
+        """A rate may be rounded, if the nearest count of successes would print the same and the rounding is slight."""
         successes = round(summary.n * summary.mean)
-        if not 0 <= successes <= summary.n or abs(successes - summary.n * summary.mean) > 1e-3:
+        decimals = max(2, -int(Decimal(f"{summary.mean:.12g}").as_tuple().exponent))
+        rounding = 0.5001 * 10.0**-decimals * summary.n
+        noise = math.sqrt(max(0, successes * (1 - summary.mean)))
+        allowed = max(1e-3, rounding if rounding <= max(0.5, noise / 2) else 0)
+        if not 0 <= successes <= summary.n or abs(successes - summary.n * summary.mean) > allowed:
             raise InputError(f"a mean of {summary.mean:g} is no count of successes in {summary.n:,}; give successes")
         return Summary.of_successes(summary.n, successes)
 
     def for_calibration(self, question: Question) -> tuple[Model, float]:
         """The control's rate is unknown, and no one rate gives a bar that is safe at all others. Normal values do."""
-        return (Gaussian(sigma=1), 0.0) if question.controlled else (self, _good_rate(question))
+        return (Gaussian(sigma=1), 0.0) if question.controlled else (self, question.good_rate)
 
 
-def _good_rate(question: Question) -> float:
-    return question.target if question.sign > 0 else round(1 - question.target, 15)
+@dataclass(slots=True)
+class _Memo:
+    """The last exact score. With rare events, most arms of a round are alike."""
+
+    count: int = 0
+    good: int = 0
+    level: float = 0.0
+    score: float = 0.0
+
+
+_memo = declare(_Memo)
 
 
 @kernel
-def _score(run: Run, arm: Arm, control: Arm) -> None:
-    good = math.floor(arm.count * (arm.mean + run.rate) + 0.5)
-    a, b = good + run.rate, arm.count - good + 1 - run.rate
-    arm.size = arm.count
-    arm.effect = arm.mean / math.sqrt(run.rate * (1 - run.rate))
-    if min(a, b) >= (2000 if run.exact else 1):
-        arm.score = saddlepoint_score(a, b, run.rate)
+def _score(claim: Claim, own: Evidence, control: Evidence) -> None:
+    good, level = math.floor(own.count * (own.mean + claim.rate) + 0.5), claim.rate + claim.margin
+    a, b = good + level, own.count - good + 1 - level
+    own.size = own.count
+    own.effect = own.mean / math.sqrt(claim.rate * (1 - claim.rate))
+    if min(a, b) >= (2000 if claim.exact else 1):
+        own.score = saddlepoint_score(a, b, level)
         return
-    if run.memo_count != arm.count + 1 or run.memo_mean != good:  # with rare events, most arms of a round are alike
-        run.memo_count, run.memo_mean, run.memo_score = arm.count + 1, good, exact_score(a, b, run.rate)
-    arm.score = run.memo_score
+    memo = _memo(claim)
+    if memo.count != own.count or memo.good != good or memo.level != level:
+        memo.count, memo.good, memo.level, memo.score = own.count, good, level, exact_score(a, b, level)
+    own.score = memo.score
 
 
 @kernel
-def _score_lift(run: Run, arm: Arm, control: Arm) -> None:
+def _score_lift(claim: Claim, own: Evidence, control: Evidence) -> None:
     """The signed root of the likelihood ratio against the likeliest pair of rates that just meets the margin."""
-    distance, arm.size = lift(run, arm, control)
-    arm.score = arm.effect = 0.0
-    if arm.size == 0:
+    distance, own.size = contrast(claim, own, control)
+    own.score = own.effect = 0.0
+    if own.size == 0:
         return
-    factor = control_factor(run, control)
-    own_n, other_n = arm.weight**2 / arm.own2, arm.weight**2 / arm.other2
-    other = arm.control_sum / arm.weight + run.rate
-    own = other + arm.gap_sum / arm.weight
-    offset = own - distance - factor * other  # at the margin, the arm's rate is factor * the control's + offset
+    factor = control_factor(claim, control)
+    own_n, other_n = own.weight**2 / own.own2, own.weight**2 / own.other2
+    other = own.control_sum / own.weight + claim.rate
+    mine = other + own.gap_sum / own.weight
+    offset = mine - distance - factor * other  # at the margin, the arm's rate is factor * the control's + offset
     low, high = max(0.0, -offset / factor), min(1.0, (1 - offset) / factor)
     edge = 1e-3 * (high - low) / (own_n + other_n)
     low, high = low + edge, high - edge
     null = max(low, min(high, other + distance * factor * own_n / (other_n + factor * factor * own_n)))
-    for _ in range(0 if run.margin == 0 else 30):  # Fisher scoring, kept inside a bracket
+    for _ in range(0 if claim.margin == 0 else 30):  # Fisher scoring, kept inside a bracket
         rate = factor * null + offset
         own_info, other_info = factor * own_n / (rate * (1 - rate)), other_n / (null * (1 - null))
-        slope, info = own_info * (own - rate) + other_info * (other - null), factor * own_info + other_info
+        slope, info = own_info * (mine - rate) + other_info * (other - null), factor * own_info + other_info
         if slope * slope < 1e-6 * info:
             break
         low, high = (null, high) if slope > 0 else (low, null)
         null = null + slope / info if low < null + slope / info < high else (low + high) / 2
     rate = factor * null + offset
     variance = rate * (1 - rate) / own_n + factor * factor * null * (1 - null) / other_n
-    arm.effect = distance / math.sqrt(variance * arm.size)
-    square = 2 * (own_n * divergence(own, rate) + other_n * divergence(other, null))
+    own.effect = distance / math.sqrt(variance * own.size)
+    square = 2 * (own_n * divergence(mine, rate) + other_n * divergence(other, null))
     if distance > 0:
         square = min(square, distance * distance / variance)
-    arm.score = math.copysign(math.sqrt(square * arm.size / (arm.size + 1)), distance)
+    own.score = math.copysign(math.sqrt(square * own.size / (own.size + 1)), distance)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from surearm import checks
+from surearm.core.contrast import contrast
 from surearm.core.kernel import kernel
-from surearm.core.lift import lift
-from surearm.core.state import Arm, Arms, Run
+from surearm.core.state import Claim, Evidence
 from surearm.errors import InputError
 from surearm.models import spread
 from surearm.models.base import Model, Question
@@ -40,6 +40,10 @@ class Gaussian(Model):
                 raise InputError("prior_sd needs a sigma; without one the prior is worth one observation")
             if self.sigma / self.prior_sd > 1e6:
                 raise InputError("prior_sd is under a millionth of sigma: no budget could move such a prior")
+
+    @property
+    def version(self) -> int:
+        return 2 if self.sigma is None else 1
 
     def _prior_shift(self, question: Question) -> float:
         """How far the prior mean is on the good side of the target."""
@@ -75,41 +79,41 @@ class Gaussian(Model):
 
 
 @kernel
-def _score(run: Run, arm: Arm, control: Arm) -> None:
-    distance, size = lift(run, arm, control)
-    weight = size + run.prior_weight
-    arm.size = size
-    arm.effect = distance / run.sigma
-    arm.score = (run.prior_sum + size * distance) / (run.sigma * math.sqrt(weight)) if weight > 0 else 0.0
+def _score(claim: Claim, own: Evidence, control: Evidence) -> None:
+    distance, size = contrast(claim, own, control)
+    weight = size + claim.prior_weight
+    own.size = size
+    own.effect = distance / claim.sigma
+    own.score = (claim.prior_sum + size * distance) / (claim.sigma * math.sqrt(weight)) if weight > 0 else 0.0
 
 
 @kernel
-def sum_at_score(run: Run, score: float, count: float) -> float:
+def sum_at_score(claim: Claim, score: float, count: float) -> float:
     """The sum of `count` observations that has this score: the inverse of the paper's Z."""
-    return score * run.sigma * math.sqrt(count + run.prior_weight) - run.prior_sum
+    return score * claim.sigma * math.sqrt(count + claim.prior_weight) - claim.prior_sum
 
 
 @kernel
-def _too_wide(run: Run, m2: float, df: int) -> bool:
-    return df > 0 and math.sqrt(2 * m2) / run.sigma - math.sqrt(2 * df - 1) > _CONTRADICTION
+def _too_wide(claim: Claim, m2: float, df: int) -> bool:
+    return df > 0 and math.sqrt(2 * m2) / claim.sigma - math.sqrt(2 * df - 1) > _CONTRADICTION
 
 
 @kernel
-def _judge(run: Run, arms: Arms, i: int) -> float:
+def _judge(claim: Claim, evidence: list[Evidence], row: int) -> float:
     """Where the data are more spread than sigma allows, the certificate must hold on their own spread too.
 
     It needs some to spare, since the wrong sigma steered the allocation away from the one that was calibrated.
     """
-    arm, control = arms[i], arms[run.arms]
+    own, control = evidence[row], evidence[claim.control]
     m2, df = 0.0, 0
-    for j in range(run.arms + 1):
-        if not arms[j].dropped:
-            m2 += arms[j].m2
-            df += arms[j].df
-    run.winner_score = arm.score
-    run.contradicted = _too_wide(run, m2, df) or _too_wide(run, arm.m2 + control.m2, arm.df + control.df)
-    if not (run.contradicted and run.calibrated):
-        return arm.score
-    spread.pool(run, arms)
-    score, sd, _ = spread.read(run, arm, control, min(0.0, run.prior_sum))
-    return min(arm.score, score * (run.sigma / max(sd, run.sigma)) ** 0.25)
+    for j in range(claim.first, claim.control + 1):
+        if not evidence[j].excluded:
+            m2 += evidence[j].m2
+            df += evidence[j].df
+    claim.judged = own.score
+    claim.contradicted = _too_wide(claim, m2, df) or _too_wide(claim, own.m2 + control.m2, own.df + control.df)
+    if not (claim.contradicted and claim.calibrated):
+        return own.score
+    spread.pool(claim, evidence)
+    score, sd, _, _ = spread.read(claim, own, control, min(0.0, claim.prior_sum))
+    return min(own.score, score * (claim.sigma / max(sd, claim.sigma)) ** 0.25)

@@ -19,7 +19,7 @@ def _points(result: Result) -> list[Point]:
     """The last point is the result itself, whose scores may be more exact, and whose data may have been corrected."""
     past = {point.spent: point for point in result.history[:-1] if 0 < point.spent < result.spent}
     scores = {row.arm: row.score for row in result.arms if row.score is not None}
-    return [*past.values(), Point(result.history[-1].round, result.spent, result.counts, scores)]
+    return [*past.values(), Point(result.history[-1].round, sum(result.counts.values()), result.counts, scores)]
 
 
 def _followed(result: Result) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Rules turn evidence into the next request. A new file here that defines `RULE` is a new rule."""
 
-from surearm.core.discovery import import_all
+from surearm.core.kernel import import_all
 from surearm.rules.base import Rule
 
 

@@ -1,31 +1,62 @@
-"""Our own rule: measure the arm that could most plausibly earn the certificate. docs/optimistic.md has the equations.
+"""Our own rule: measure the arm that could most plausibly earn the certificate. docs/method.md has the equations.
 
-Its constants were fitted by simulation. Effects are weighed against 1 / sqrt(budget), so they serve at any scale.
+benchmarks/fit_constants.py fits its constants. Effects are weighed against 1 / sqrt(budget), so any scale will do.
 """
 
 import math
+from dataclasses import dataclass
 
-from surearm.core.kernel import kernel
+from surearm.core.kernel import declare, kernel
 from surearm.core.leaders import leader, rounded
 from surearm.core.requests import prune, request, share
 from surearm.core.state import Arm, Arms, Run
 from surearm.rules.base import Rule
-from surearm.rules.steps import OPENING, deal, fill, prospect, rounds_left, worth
+from surearm.rules.steps import OPENING, deal, fill, prospect, room, round_size, rounds_left, spend, worth
 
-_FINALISTS = 4
+# The index, and the survey of all arms.
+SHRINKAGE = 1600  # an effect is shrunk as if this part of the budget had fallen on the target
+USEFUL_EFFECT = 4  # in units of 1 / sqrt(budget)
+USUAL_CROWD = 16
+MOST_DOUBT = 6  # of an arm that adds to the promise
+LEADERS_PROMISE = 1.3
+LEAST_PROMISE, MOST_PROMISE = -2.2, 2.0
+# Sequential designs. The logarithms of daring and reach are linear in the crowd, the promise and the budget left.
+DARING, DARING_BY_CROWD, DARING_BY_PROMISE, DARING_BY_LEFT = 0.1, 0.65, 0.2, 1.1
+REACH, REACH_BY_CROWD, REACH_BY_PROMISE = -0.4, 2.0, 1.65
+LATER = 0.85  # the share of what is left that the leader can count on
+# Designs in rounds, where "few" is 1 / rounds.
+ROUNDS_DARING, CONTROL_DARING, ROUNDS_DARING_BY_FEW, ROUNDS_DARING_BY_LATER = -1.8, -0.8, 5.5, 2.4
+ROUNDS_REACH, ROUNDS_REACH_BY_FEW, ROUNDS_REACH_BY_CROWD, ROUNDS_REACH_BY_PROMISE = -0.7, 6.4, 1.6, 0.4
+ROUNDS_SPENT_NOW = 0.9
+PACE, PACE_BY_ROUND, PACE_BY_FEW = 1.25, 1.6, 2.2  # a round's size is what is left over the pace
+FIRST_ROUND, FIRST_ROUND_BY_ARMS = 0.4, 0.35
+FINALISTS, WORTH_SHARING = 4, 1.4
+
+
+@dataclass(slots=True)
+class Aim:
+    """The index's terms."""
+
+    reach: float = 0.0
+    daring: float = 0.0
+    later: float = 0.0  # the size that an arm could still get
+    until: int = 0  # the budget left at which the arms are surveyed again
+
+
+aim_of = declare(Aim)
 
 
 @kernel
 def index(run: Run, arm: Arm) -> float:
     """The effect, plus optimism, less the effect that would pass, less what the open request may yet reveal."""
-    size = max(0.5, arm.size)
+    aim, size = aim_of(run), max(0.5, arm.size)
     n, unseen = size, 0.0
     if arm.asked:
-        n += arm.asked * (arm.size + 1) / (arm.count + 1)
+        n += arm.asked * (arm.size + 1) / (spend(arm) + 1)
         unseen = math.sqrt(1 / (size + 1) - 1 / (n + 1))
-    effect = arm.effect * size / (size + worth(run, run.budget) / 1600)
-    optimism = math.sqrt(run.daring / n * math.log(1 + run.reach / n))
-    return optimism + (effect - run.credible / math.sqrt(n + run.scratch) - unseen)
+    effect = arm.effect * size / (size + worth(run, run.budget) / SHRINKAGE)
+    optimism = math.sqrt(aim.daring / n * math.log(1 + aim.reach / n))
+    return optimism + (effect - run.credible / math.sqrt(n + min(aim.later, room(run, arm))) - unseen)
 
 
 @kernel
@@ -36,33 +67,33 @@ def _survey(run: Run, arms: Arms) -> tuple[float, float]:
     for i in range(run.arms):
         arm = arms[i]
         if not arm.dropped:
-            doubt = arm.size * max(0.0, 4 / root - arm.effect) ** 2
+            doubt = arm.size * max(0.0, USEFUL_EFFECT / root - arm.effect) ** 2
             rivals += 1 / (1 + doubt * doubt / 16)
-            if doubt < 6:
+            if doubt < MOST_DOUBT:
                 total += arm.size * arm.effect
                 top = max(top, arm.size * arm.effect)
-    return math.log(rivals / 16), max(-2.2, min(2.0, (total + 1.3 * top) / root))
+    return math.log(rivals / USUAL_CROWD), max(LEAST_PROMISE, min(MOST_PROMISE, (total + LEADERS_PROMISE * top) / root))
 
 
 @kernel
 def _aim(run: Run, reach: float, daring: float, later: float) -> None:
     """Set the index's terms. Between two calls an arm's index depends on that arm alone, so the ranking holds."""
-    run.reach, run.daring = run.budget / 16 * math.exp(reach), math.exp(daring)
-    run.scratch = worth(run, later)
+    aim = aim_of(run)
+    aim.reach, aim.daring, aim.later = run.budget / USUAL_CROWD * math.exp(reach), math.exp(daring), worth(run, later)
     run.ranked = False
 
 
 @kernel
 def _step(run: Run, arms: Arms) -> None:
     left = run.budget - run.spent
-    if run.round == 1 or left < run.stage_left:
+    if run.round == 1 or left < aim_of(run).until:
         crowd, promise = _survey(run, arms)
-        daring = 0.1 - 0.65 * crowd + 0.2 * promise - 1.1 * left / run.budget
-        _aim(run, -0.4 - 2 * crowd - 1.65 * promise, daring, 0.85 * left)
-        run.stage_left = 3 * left // 4 if 12 * left > run.budget else 0
+        daring = DARING - DARING_BY_CROWD * crowd + DARING_BY_PROMISE * promise - DARING_BY_LEFT * left / run.budget
+        _aim(run, REACH - REACH_BY_CROWD * crowd - REACH_BY_PROMISE * promise, daring, LATER * left)
+        aim_of(run).until = 3 * left // 4 if 12 * left > run.budget else 0
     growth, looks = (6, 50) if run.stop_early else (3, 16)
     i = leader(run, arms)
-    step = 1 + min(max(arms[i].count // growth, run.budget // (OPENING * run.arms)), run.budget // looks)
+    step = 1 + min(max(spend(arms[i]) // growth, run.budget // (OPENING * run.arms)), run.budget // looks)
     if step >= run.batch:
         request(run, arms, i, step)
     else:
@@ -72,11 +103,13 @@ def _step(run: Run, arms: Arms) -> None:
 @kernel
 def _round(run: Run, arms: Arms, rounds: int) -> None:
     left, few = run.budget - run.spent, 1 / (run.round + rounds)
-    size = min(left, max(run.batch, int(left / (1.25 + (rounds - 1) * (1.6 - 2.2 * few)))))
-    later = left - 0.9 * size
+    pace = PACE + (rounds - 1) * (PACE_BY_ROUND - PACE_BY_FEW * few)
+    size = round_size(run, rounds) if run.daily else min(left, max(run.batch, int(left / pace)))
+    later = left - ROUNDS_SPENT_NOW * size
     crowd, promise = _survey(run, arms)
-    daring = 5.5 * few + 2.4 * later / run.budget - (0.8 if run.controlled else 1.8)
-    _aim(run, -0.7 + 6.4 * few - 1.6 * crowd - 0.4 * promise, daring, later)
+    daring = ROUNDS_DARING_BY_FEW * few + ROUNDS_DARING_BY_LATER * later / run.budget
+    reach = ROUNDS_REACH + ROUNDS_REACH_BY_FEW * few - ROUNDS_REACH_BY_CROWD * crowd - ROUNDS_REACH_BY_PROMISE * promise
+    _aim(run, reach, daring + (CONTROL_DARING if run.controlled else ROUNDS_DARING), later)
     fill(run, arms, size, 4)
 
 
@@ -91,7 +124,7 @@ def _last_round(run: Run, arms: Arms) -> None:
     """Share what is left among the best prospects, for as long as one more makes failure clearly less likely."""
     prune(run, arms)
     risk = math.inf
-    while run.listed < min(_FINALISTS, run.budget - run.spent):
+    while run.listed < min(FINALISTS, max(1, run.budget - run.spent)):
         best, best_chance = -1, -math.inf
         for i in range(run.arms):
             chance = rounded(prospect(run, arms[i], run.credible, 1.0))
@@ -103,7 +136,9 @@ def _last_round(run: Run, arms: Arms) -> None:
         shared = _failure(run, arms[best], part)
         for place in range(run.listed):
             shared *= _failure(run, arms[arms[place].listing], part)
-        if shared >= 1.4 / (run.round + 1) * risk:  # sharing also raises the bar, so it pays only after few rounds
+        if (
+            shared >= WORTH_SHARING / (run.round + 1) * risk
+        ):  # sharing also raises the bar, so it pays only after few rounds
             break
         request(run, arms, best, 0)
         risk = shared
@@ -111,13 +146,18 @@ def _last_round(run: Run, arms: Arms) -> None:
 
 
 @kernel
+def _opening(run: Run, rounds: int) -> float:
+    """The share of the budget that goes evenly to all arms."""
+    part = FIRST_ROUND * math.pow(run.arms / USUAL_CROWD, FIRST_ROUND_BY_ARMS) / math.sqrt(rounds)
+    return 1.0 if rounds == 1 else min(0.5, part)
+
+
+@kernel
 def allocate(run: Run, arms: Arms) -> None:
     rounds = rounds_left(run, 1)
-    if run.round == 0 and rounds:
-        part = 1.0 if rounds == 1 else min(0.5, 0.4 * math.pow(run.arms / 16, 0.35) / math.sqrt(rounds))
-        deal(run, arms, int(part * run.budget) + run.arms // 2)
-    elif run.round == 0:
-        deal(run, arms, run.budget // OPENING + run.arms // 2)
+    if run.round == 0 or (run.daily and run.round + 0.5 < _opening(run, run.rounds) * run.rounds):
+        total = int(_opening(run, rounds) * run.budget) if rounds else run.budget // OPENING
+        deal(run, arms, total + run.arms // 2)
     elif rounds == 0:
         _step(run, arms)
     elif rounds > 1:

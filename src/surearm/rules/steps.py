@@ -1,8 +1,9 @@
 """The steps that rules are put together from."""
 
 import math
+from dataclasses import dataclass
 
-from surearm.core.kernel import kernel
+from surearm.core.kernel import declare, kernel
 from surearm.core.leaders import leader, priority, rerank, runner_up
 from surearm.core.requests import keep_best, list_all, request, share
 from surearm.core.state import Arm, Arms, Run
@@ -13,6 +14,20 @@ _LOOKS_PER_STAGE = 16
 _ENOUGH_TO_GIVE_UP = 39  # observations that expose an arm one standard deviation short of the target
 
 
+@dataclass(slots=True)
+class Stages:
+    """The state of a rule that halves."""
+
+    begun: int = 0
+    left: int = 0  # what each arm is still to get in this stage
+    piece: int = 0
+    rounds: int = 0  # that the stages have used
+    over: bool = False
+
+
+stages_of = declare(Stages)
+
+
 @kernel
 def by_score(run: Run, arm: Arm) -> float:
     return arm.score
@@ -20,14 +35,26 @@ def by_score(run: Run, arm: Arm) -> float:
 
 @kernel
 def worth(run: Run, observations: float) -> float:
-    """The size that this many observations can buy one arm. With a control, half go to it and both are noisy."""
-    return observations / 4 if run.controlled else observations
+    """The size that this many observations can buy one arm."""
+    return observations * run.worth
+
+
+@kernel
+def room(run: Run, arm: Arm) -> float:
+    """The size that the rest of the test set can add to an arm."""
+    return max(0.01, (run.items - arm.count) * arm.price)
+
+
+@kernel
+def spend(arm: Arm) -> int:
+    """What has gone to the arm: its count, where all cost the same."""
+    return int(arm.count * arm.price)
 
 
 @kernel
 def prospect(run: Run, arm: Arm, needed: float, part: float) -> float:
     """The predicted chance, as a normal score, that the arm ends above `needed` with this part of what is left."""
-    more = part * worth(run, run.budget - run.spent)
+    more = min(part * worth(run, max(1, run.budget - run.spent)), room(run, arm))
     weight = max(1.0, arm.size + run.prior_weight)
     so_far = arm.size * arm.effect + (run.prior_sum / run.sigma if run.sigma else 0.0)
     short = needed * math.sqrt(arm.size + more + run.prior_weight) - so_far * (1 + more / weight)
@@ -95,10 +122,11 @@ def round_robin(run: Run, arms: Arms) -> None:
 def start_stage(run: Run, arms: Arms, keep: int, total: int) -> None:
     """Keep the best `keep` arms of the last stage, and ask each for an equal part of `total`, rounded down."""
     keep_best(run, arms, keep)
-    run.stage += 1
-    run.stage_left = max(1, max(total, _least_round(run)) // run.listed)
+    stages = stages_of(run)
+    stages.begun += 1
+    stages.left = max(1, max(total, _least_round(run)) // run.listed)
     sliced = run.stop_early and not run.rounds
-    run.piece = -(-run.stage_left // _LOOKS_PER_STAGE) if sliced else run.stage_left
+    stages.piece = -(-stages.left // _LOOKS_PER_STAGE) if sliced else stages.left
     continue_stage(run, arms)
 
 
@@ -107,10 +135,19 @@ def continue_stage(run: Run, arms: Arms) -> None:
     """Ask for the next slice of a stage, which has several only where the experiment may stop between them."""
     if run.listed == 0:
         keep_best(run, arms, 1)
-    each = max(min(run.piece, run.stage_left), -(-run.batch // run.listed))
-    run.stage_left -= each
+    stages = stages_of(run)
+    each = max(min(stages.piece, stages.left), -(-run.batch // run.listed))
+    stages.left -= each
     share(run, arms, each * run.listed)
-    run.scratch = run.round + 1  # the rounds that stages have used
+    stages.rounds = run.round + 1
+
+
+@kernel
+def share_day(run: Run, arms: Arms, keep: int) -> None:
+    """Split a day among the best `keep` of all arms. One that was cut can come back, as its conversions come in."""
+    list_all(run, arms)
+    keep_best(run, arms, keep)
+    share(run, arms, round_size(run, run.rounds - run.round))
 
 
 @kernel
@@ -120,11 +157,11 @@ def greedy_step(run: Run, arms: Arms, opening: int) -> None:
     rounds = rounds_left(run, opening)
     if rounds:
         request(run, arms, i, round_size(run, rounds))
-    elif run.sigma:
+    elif run.sigma and not run.scarce:
         request(run, arms, i, run.batch)
         run.held, run.floor = True, runner_up(run, arms, i)
     else:
-        request(run, arms, i, max(run.batch, arms[i].count // 32))
+        request(run, arms, i, max(run.batch, spend(arms[i]) // 32))
 
 
 @kernel
@@ -133,7 +170,7 @@ def fill(run: Run, arms: Arms, total: int, growth: int) -> None:
     least = max(1, total // (4 * run.arms))
     while total > 0:
         i = leader(run, arms)
-        n = min(total, max(least, (arms[i].count + arms[i].asked) // growth))
+        n = min(total, max(least, (spend(arms[i]) + arms[i].asked) // growth))
         request(run, arms, i, n)
         total -= n
         if total > 0:
@@ -149,5 +186,5 @@ def follow_index(run: Run, arms: Arms) -> None:
     elif rounds:
         fill(run, arms, round_size(run, rounds), 4)
     else:
-        step = min(arms[leader(run, arms)].count // 4, run.budget // 32)
+        step = min(spend(arms[leader(run, arms)]) // 4, run.budget // 32)
         fill(run, arms, max(run.batch, step), 4)

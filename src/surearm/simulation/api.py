@@ -62,6 +62,7 @@ def simulate(
     executor: Executor | None = None,
     *,
     sigma: Any = None,
+    correlation: float | None = None,
     drift: float = 0.0,
     skip: bool = True,
 ) -> Simulation:
@@ -70,11 +71,13 @@ def simulate(
     means: the true means, in the order of the arms or by name. A SciPy distribution, or a function from a NumPy
         generator to all the means, is drawn from anew for each repetition.
     sigma: the noise, for all arms or each. By default the model's sigma; without one, 1 if the target is 0.
+        With guardrails, both are given by metric: `{"value": means, "chars": means}`.
+    correlation: with items, of an arm's value with the control's on one item; or of the outcome with covariates.
     drift: how much all means rise, together and evenly, from the first observation to the last.
     skip: False pulls one by one in the greedy phase, which is slower and agrees in distribution.
     """
     _check(design)
-    world = assumed_world(design, means, sigma, drift=drift, skip=skip)
+    world = assumed_world(design, means, sigma, correlation=correlation, drift=drift, skip=skip)
     return simulate_world(design, world, reps, seed, workers, executor, notes=noise_notes(design, sigma))
 
 
@@ -90,6 +93,8 @@ def replay(
 ) -> Simulation:
     """Like `simulate`, resampling each arm's logged values: `{arm: values}`, `{arm: {value: count}}` or a table.
 
+    With several columns, give `{arm: {column: values}}`. With `items`, position i is the same item in every arm, and
+    each run draws the design's number of items from them, with replacement.
     An arm is truly good if the mean of its logged values beats the target.
     """
     _check(design)
@@ -106,13 +111,15 @@ def compare(
     executor: Executor | None = None,
     *,
     sigma: Any = None,
+    correlation: float | None = None,
 ) -> Comparison:
     """Simulate several rules, each against its own bar. An arm's n-th observation is the same under every rule."""
     _check(design)
     designs = [design.replace(rule=rule) for rule in ([rules] if isinstance(rules, str | Rule) else rules)]
     if not designs or len({each.allocation.name for each in designs}) < len(designs):
         raise InputError("rules must name at least one rule, and none twice")
-    world, notes = assumed_world(design, means, sigma, paired=True), noise_notes(design, sigma)
+    world = assumed_world(design, means, sigma, correlation=correlation, paired=True)
+    notes = noise_notes(design, sigma)
     return Comparison(
         {
             each.allocation.name: simulate_world(each, world, reps, seed, workers, executor, notes=notes)

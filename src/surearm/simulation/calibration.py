@@ -4,10 +4,14 @@ import math
 from collections.abc import Hashable
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from surearm.design import Design
+from surearm.core.traffic import Traffic
+from surearm.design import Design, Guardrail
+from surearm.metric import Metric
+from surearm.models.gaussian import Gaussian
 from surearm.simulation.jobs import Job, run_job
 from surearm.simulation.own import fingerprint
 from surearm.simulation.worlds import assumed_world
@@ -25,34 +29,59 @@ def calibration_reps(design: Design) -> int:
     return max(2_000, math.ceil(exceedances / design.false_rate))
 
 
-def _null(design: Design) -> tuple[Design, list[float]]:
-    """The plainest design that has the same bar, and means that are all at its target."""
-    model, target = design.model.for_calibration(design.question)
-    arms = len(design.arms)
-    null = design.replace(arms=arms, model=model, control=None if design.control is None else str(arms - 1))
-    if not design.relative:
-        return null.replace(target=target, direction="above"), [target] * arms
+def _null(design: Design, place: int) -> tuple[Design, Any]:
+    """The plainest design that has the same bar for one claim, and means that are all at its target.
+
+    A certificate needs every claim, so the worst case for one is where arms are far ahead on all others.
+    """
+    question, arms = design.questions[place], len(design.arms)
+    model, target = question.model.for_calibration(question)
+    costs = design.costs and {str(row): design.price(arm) for arm, row in design.rows.items()}
+    null = design.replace(
+        arms=arms,
+        control=None if design.control is None else str(arms - 1),
+        costs=costs,
+        items=design.item_count,
+        **{"model": model, "target": target, "direction": "above", "relative": False},
+        **{"metric": Metric(), "guardrails": (), "user": None, "title": None},
+    )
+    if design.control is not None and not question.controlled:
+        limit = Guardrail("limited", target, model=model, fixed=True)
+        null = null.replace(model=Gaussian(1), target=0, guardrails=[limit])
+        return null, {"value": [1e3] * (arms - 1) + [0], "limited": [target] * arms}
+    if not question.relative or question.paired:
+        return null, [target] * arms
     control = 1e3 * (getattr(model, "sigma", None) or 1.0)  # so far from 0 that its sign is never in doubt
-    return null, [control * (1 + design.question.sign * design.target)] * (arms - 1) + [control]
+    null = null.replace(target=question.target, direction="above" if question.sign > 0 else "below", relative=True)
+    return null, [control * (1 + question.sign * question.target)] * (arms - 1) + [control]
 
 
 def calibrate(
-    design: Design, *, reps: int | None = None, workers: int | None = None, executor: Executor | None = None
+    design: Design,
+    *,
+    traffic: Traffic | None = None,
+    reps: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
 ) -> float:
-    """Return the bar, which is 0 where posterior success is rare enough by itself, or nothing is calibrated."""
+    """Return the bar, which is 0 where posterior success is rare enough by itself, or nothing is calibrated.
+
+    traffic: the rounds as they happened, where that is not as they were asked for.
+    """
     if design.false_rate is None:
         return 0.0
     reps = reps or calibration_reps(design)
-    null, means = _null(design)
-    key = null, reps, fingerprint(null.allocation.index), fingerprint(null.allocation.allocate)
-    if key not in _bars:
-        world = replace(assumed_world(null, means), slack=1 / 32)
-        outcomes, _ = run_job(
-            Job(null, world, math.inf, null.seed | _OWN_STREAM), reps, workers, executor, "Calibrating"
-        )
-        expected = design.false_rate * reps
-        allowed = int(expected - math.sqrt(expected * (1 - design.false_rate)))  # a standard error on the safe side
-        if len(_bars) > 256:
-            _bars.clear()
-        _bars[key] = float(np.sort(outcomes["evidence"])[-1 - max(0, allowed)])
-    return _bars[key]
+    bars = []
+    for null, means in (_null(design, place) for place in range(len(design.questions))):
+        key = null, traffic, reps, fingerprint(null.allocation.index), fingerprint(null.allocation.allocate)
+        if (bar := _bars.get(key)) is None:
+            world = replace(assumed_world(null, means), slack=1 / 32)
+            job = Job(null, world, math.inf, null.seed | _OWN_STREAM, traffic=traffic)
+            outcomes, _ = run_job(job, reps, workers, executor, "Calibrating")
+            expected = design.false_rate * reps
+            allowed = int(expected - math.sqrt(expected * (1 - design.false_rate)))  # a standard error to the safe side
+            if len(_bars) > 256:
+                _bars.clear()
+            bar = _bars[key] = float(np.sort(outcomes["evidence"])[-1 - max(0, allowed)])
+        bars.append(bar)
+    return max(bars)

@@ -3,71 +3,52 @@
 import dataclasses
 import functools
 import hashlib
-import operator
 import os
+import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 import platformdirs
-from llvmlite import ir
-from numba.extending import intrinsic, lower_builtin, models, overload, register_jitable, register_model
+from llvmlite import binding, ir
+from numba.extending import intrinsic, overload, register_jitable
 
-from surearm.core.kernel import KERNELS, invoke
-from surearm.core.state import Arm, Run
+from surearm.core.kernel import DECLARED, KERNELS, MEMORY_WORDS, invoke
+from surearm.core.state import Arm, Claim, Evidence, Row, Run
 from surearm.errors import InputError
 from surearm.simulation import own
-from surearm.simulation.truth import Truth
+from surearm.simulation.sources import Truth
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}  # kernels allocate nothing, so they need no reference counts
-_PACKAGE = Path(__file__).parents[1]
 _lock = threading.RLock()
 _registered: set[Callable[..., Any]] = set()
-_parts: dict[tuple[Hashable, str], Any] = {}
+_compiled: dict[tuple[Hashable, Any], Any] = {}
 
 
-def _layout(state: type) -> np.dtype[np.void]:
-    kinds = {int: "i8", float: "f8", bool: "?"}
-    fields = [
-        (field.name, "u8" if field.name in ("rng", "seed") else kinds.get(field.type, "i8"))  # type: ignore[arg-type]
-        for field in dataclasses.fields(state)
-    ]
+@functools.cache
+def layout(state: type) -> np.dtype[np.void]:
+    """An unsigned `Row` spares each look-up the test for an index from the end."""
+    by_type: dict[Any, Any] = {float: "f8", bool: "?", Row: "u4"}
+    by_name = {"rng": "u8", "seed": "u8", "memory": ("i8", MEMORY_WORDS)}
+    fields = [(f.name, by_name.get(f.name) or by_type.get(f.type, "i8")) for f in dataclasses.fields(state)]
     return np.dtype(fields, align=True)
 
 
-LAYOUTS = {state: _layout(state) for state in (Run, Arm, Truth)}
-RUN, ARM, TRUTH = (numba.from_dtype(layout) for layout in LAYOUTS.values())
-
-
-class Rows(numba.types.Array):  # type: ignore[misc]
-    """Records that are never indexed from the end. Allowing for that would take 7% of a simulation's time."""
-
-    def __init__(self, row: Any) -> None:
-        super().__init__(row, 1, "C", name=f"rows({row})")
-
-
-register_model(Rows)(models.ArrayModel)
-
-
-@lower_builtin(operator.getitem, Rows, numba.types.Integer)  # type: ignore[untyped-decorator]
-def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    rows = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.gep(rows.data, [context.cast(builder, values[1], signature.args[1], numba.intp)])
-
-
-_ARMS, _TABLE = Rows(ARM), numba.float64[::1]
+RUN, ARM, CLAIM, EVIDENCE, TRUTH = (numba.from_dtype(layout(state)) for state in (Run, Arm, Claim, Evidence, Truth))
 _SIGNATURES = {
-    "allocate": numba.void(RUN, _ARMS),
+    **dict.fromkeys(("allocate", "afford", "retire"), numba.void(RUN, ARM[::1])),
     "index": numba.float64(RUN, ARM),
-    "pool": numba.void(RUN, _ARMS),
-    "score": numba.void(RUN, ARM, ARM),
-    "judge": numba.float64(RUN, _ARMS, numba.int64),
-    "source": numba.void(RUN, ARM, TRUTH, numba.int64, _TABLE),
+    "pool": numba.void(CLAIM, EVIDENCE[::1]),
+    "score": numba.void(CLAIM, EVIDENCE, EVIDENCE),
+    "judge": numba.float64(CLAIM, EVIDENCE[::1], numba.int64),
+    **dict.fromkeys(("block", "leap"), numba.void(RUN, CLAIM, EVIDENCE, TRUTH, numba.int64, numba.float64[::1])),
 }
 _RETURNS = {signature.args: signature.return_type for signature in _SIGNATURES.values()}
 
@@ -89,56 +70,100 @@ def _invoke(part: Any, *args: Any) -> Any:
     return lambda part, *args: _call_address(part, args)
 
 
-@functools.cache
-def _cache_folder() -> Path | None:
-    """A folder for this very source: Numba itself notices an edit only in the file that it was asked to compile."""
-    digest = hashlib.sha256(f"{numba.__version__} {sys.version} {_PACKAGE}".encode())
-    for path in sorted(_PACKAGE.rglob("*.py")):
-        source = path.read_bytes()
-        if b"@kernel" in source or path.name in ("state.py", "moments.py", "truth.py"):
-            digest.update(source)
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("surearm")) / digest.hexdigest()[:16]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
+def _register_state(state_of: Callable[..., Any], state: Any) -> None:
+    """Compiled code finds declared state by reading its owner's `memory` as that record."""
+
+    @intrinsic  # type: ignore[untyped-decorator]
+    def view(typing_context: Any, owner: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = builder.gep(values[0], [context.get_constant(numba.intp, at) for at in (0, owner.offset("memory"))])
+            return builder.bitcast(start, context.get_value_type(state))
+
+        return state(owner), generate
+
+    overload(state_of, strict=False, jit_options={**_OPTIONS, "forceinline": True})(lambda owner: lambda o: view(o))
 
 
-@functools.cache
-def _announce() -> None:
-    kept = "only the first time" if _cache_folder() else "every time, unless NUMBA_CACHE_DIR names a writable folder"
-    print(f"surearm: compiling the simulator. This takes a few seconds, {kept}.", file=sys.stderr, flush=True)
-
-
-def _register_kernels() -> None:
-    for pending in set(KERNELS) - _registered:
-        register_jitable(**_OPTIONS, no_cfunc_wrapper=True, forceinline=True)(pending)
+def register_kernels() -> None:
+    for pending in {*KERNELS, *DECLARED} - _registered:
+        if pending in DECLARED:
+            _register_state(pending, numba.from_dtype(layout(DECLARED[pending])))
+        else:
+            register_jitable(**_OPTIONS, no_cfunc_wrapper=True, forceinline=True)(pending)
         _registered.add(pending)
 
 
-def _compile(function: Callable[..., Any], decorator: Callable[..., Any]) -> Any:
-    folder = _cache_folder()
-    with _lock:
-        _register_kernels()
-        stem = f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}"
-        if not (folder and any(folder.glob(f"*/{stem}-*.nbi"))):
-            _announce()
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, os.fspath(folder or "")
-        try:
-            return decorator(cache=folder is not None, **_OPTIONS)(function)
-        finally:
-            numba.config.CACHE_DIR = theirs
+def _content(value: Any, seen: set[FunctionType]) -> Any:
+    """All that a kernel's machine code is made from: its instructions, and what they name, wherever that is defined."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [_content(each, seen) for each in value.co_consts]
+    if isinstance(value, FunctionType):
+        if value in DECLARED:
+            return layout(DECLARED[value])
+        if value in seen or not own.is_built_in(value):
+            return value.__qualname__
+        seen.add(value)
+        return _content(value.__code__, seen), own.surroundings(value, lambda each: _content(each, seen))
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    return value if isinstance(value, int | float | str | tuple) else getattr(value, "_fields", None)
+
+
+def _cache_key(function: Callable[..., Any], signature: Any) -> str:
+    """Numba itself notices an edit only in the file that it was asked to compile, and then by that file's time."""
+    file = Path(function.__code__.co_filename)
+    machine = numba.__version__, sys.version, binding.get_host_cpu_name(), file, file.stat().st_mtime
+    made_from = machine, signature, _SIGNATURES, _content(function, set()), Path(__file__).read_bytes()
+    return hashlib.sha256(repr(made_from).encode()).hexdigest()[:24]
+
+
+def _checksum(folder: Path) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*/*")))).hexdigest()
+
+
+@functools.cache
+def _announce(cached: bool) -> None:
+    kept = "only the first time" if cached else "every time, unless NUMBA_CACHE_DIR names a writable folder"
+    print(f"surearm: compiling the simulator. This takes a few seconds, {kept}.", file=sys.stderr, flush=True)
+
+
+def _compile_in(folder: Path | None, function: Callable[..., Any], decorator: Callable[..., Any]) -> Any:
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, os.fspath(folder or "")
+    try:
+        return decorator(cache=folder is not None, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def _compile(function: Callable[..., Any], signature: Any, decorator: Callable[..., Any]) -> Any:
+    """A cache entry is written whole or not at all, and is used only if it is as it was written."""
+    register_kernels()
+    decorator = functools.partial(decorator, signature)
+    with suppress(OSError):
+        entry = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("surearm")) / _cache_key(function, signature)
+        with suppress(OSError):
+            if (entry / "checksum").read_bytes() == _checksum(entry).encode() and os.access(entry, os.W_OK):
+                return _compile_in(entry, function, decorator)
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=entry.parent, ignore_cleanup_errors=True) as draft:
+            _announce(True)
+            compiled = _compile_in(Path(draft), function, decorator)
+            with suppress(OSError):
+                Path(draft, "checksum").write_text(_checksum(Path(draft)))
+                shutil.rmtree(entry, ignore_errors=True)
+                os.rename(draft, entry)
+            return compiled
+    _announce(False)
+    return _compile_in(None, function, decorator)
 
 
 def _compile_part(function: Callable[..., Any], role: str) -> Any:
+    signature = _SIGNATURES[role]
     if own.is_built_in(function):
-        return _compile(function, functools.partial(numba.cfunc, _SIGNATURES[role]))
-    _register_kernels()
-    args = tuple(ARM[::1] if arg == _ARMS else arg for arg in _SIGNATURES[role].args)  # which Numba can check
+        return _compile(function, signature, numba.cfunc)
+    register_kernels()
     try:
-        return numba.cfunc(_SIGNATURES[role].return_type(*args), **_OPTIONS)(own.guarded(function, role, args))
+        return numba.cfunc(signature, **_OPTIONS)(own.guarded(function, role, signature.args))
     except Exception as error:  # Numba reports what it does not support in many ways
         raise InputError(f"Numba cannot compile the rule's {role} function. {own.ALLOWED}\n{error}") from None
 
@@ -147,19 +172,22 @@ def address(function: Callable[..., Any], role: str) -> int:
     """Compile a part, and return the address at which `invoke` finds it."""
     key = own.fingerprint(function), role
     with _lock:  # two threads must not each compile it, since only one copy is kept alive
-        if key not in _parts:
-            _parts[key] = _compile_part(function, role)
-        return int(_parts[key].address)
+        if key not in _compiled:
+            _compiled[key] = _compile_part(function, role)
+        return int(_compiled[key].address)
 
 
-@functools.cache
 def entry(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a kernel that Python calls, and that lets other threads run meanwhile."""
-    return _compile(function, functools.partial(numba.njit, signature, nogil=True, no_cfunc_wrapper=True))
+    with _lock:
+        if (function, signature) not in _compiled:
+            decorator = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True)
+            _compiled[function, signature] = _compile(function, signature, decorator)
+        return _compiled[function, signature]
 
 
-def record(state: Run | Arm | Truth, rows: int = 1) -> np.ndarray[Any, np.dtype[np.void]]:
-    """Return `rows` copies of a state, laid out for compiled code."""
-    layout = LAYOUTS[type(state)]
-    values = ((name, getattr(state, name)) for name in layout.names or ())
-    return np.array([tuple(address(v, name) if callable(v) else v for name, v in values)], layout).repeat(rows)
+def records(states: Sequence[Any]) -> np.ndarray[Any, np.dtype[np.void]]:
+    """Lay out new states of one type for compiled code."""
+    fields = layout(states[0].__class__)
+    rows = ([(name, getattr(state, name)) for name in fields.names or ()] for state in states)
+    return np.array([tuple(address(v, name) if callable(v) else v or 0 for name, v in row) for row in rows], fields)

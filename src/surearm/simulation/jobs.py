@@ -14,14 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks
-from surearm.core.state import Arm, Run
+from surearm.core.state import ENDLESS, Arm, Claim, Evidence
+from surearm.core.traffic import Traffic
 from surearm.design import Design
-from surearm.engine.start import new_run
+from surearm.engine.start import new_claims, new_run, row_prices
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
+from surearm.models.base import Question
 from surearm.progress import progress
-from surearm.simulation import compiler, loop, own
-from surearm.simulation.truth import PATH, Truth
+from surearm.simulation import compiler, logged, loop, own
+from surearm.simulation.sources import PATH, Truth
 from surearm.simulation.worlds import World, beats_target, true_means
 
 Outcomes = NDArray[np.void]  # of `loop.OUTCOME`
@@ -30,12 +32,15 @@ Tally = tuple[Outcomes, NDArray[np.int64]]
 _GLANCE = 0.25  # seconds between looks at the progress of a chunk
 _SIGNATURE = numba.void(
     compiler.RUN,
-    compiler.Rows(compiler.ARM),
+    compiler.ARM[::1],
+    compiler.CLAIM[::1],
+    compiler.EVIDENCE[::1],
     numba.int64[::1],
     numba.int64[::1],
-    compiler.Rows(compiler.TRUTH),
+    compiler.TRUTH[::1],
     numba.float64[::1],
     numba.from_dtype(loop.SETUP),
+    numba.from_dtype(loop.STEP)[::1],
     numba.float64[:, ::1],
     numba.boolean[:, ::1],
     numba.from_dtype(loop.OUTCOME)[::1],
@@ -51,6 +56,7 @@ class Job:
     bar: float
     seed: int
     until: int | None = None  # look at the experiment after this many observations, as if it ended there
+    traffic: Traffic | None = None  # by default, requests are met exactly
 
 
 class _Machine:
@@ -63,46 +69,70 @@ class _Machine:
         self.stop = np.zeros(1, bool)
         self.under_way: dict[int, Outcomes] = {}
         self.rows = np.fromiter(design.rows.values(), np.int64)
-        run = new_run(design, job.bar)
+        run, claims = new_run(design, job.bar), new_claims(design)
         run.seed = job.seed
-        self.blank = np.concatenate(
-            [compiler.record(run).view(np.int64), compiler.record(Arm(), run.arms + 1).view(np.int64)]
-        )
-        self.truths = compiler.record(Truth(noise=world.noise, slack=world.slack), run.arms + 1)
-        for name, values in (("row", self.rows), ("sd", world.sd), ("start", world.starts), ("length", world.lengths)):
-            self.truths[name][self.rows] = values
-        block, leap = (compiler.address(part, "source") if part else 0 for part in (world.block, world.leap))
-        if not own.is_built_in(run.index):
-            leap = 0  # leaps follow the score, and a user's index may not
-        until = min(run.budget, job.until or run.budget)
-        self.setup = np.array([(block, leap, 0, until, design.question.sign * world.drift)], loop.SETUP)
-        self.fixed = None if callable(world.means) else self._orient(world.means[np.newaxis])
+        for claim, each in zip(claims, world.metrics, strict=True):
+            claim.value_range = claim.value_range or each.value_range
+        arms = compiler.records([Arm()]).repeat(run.arms + 1)
+        arms["price"] = row_prices(design)
+        evidence = compiler.records([Evidence()]).repeat(len(arms) * len(claims))
+        self.state = [compiler.records([run]), arms, compiler.records(claims), evidence]
+        self.blank = np.concatenate([part.view(np.int64) for part in self.state])
+        self.table = np.concatenate([each.table for each in world.metrics]) if world.guardrails else world.table
+        self.truths = compiler.records([Truth()]).repeat(len(evidence))
+        offset = 0
+        for claim, question, each in zip(claims, design.questions, world.metrics, strict=True):
+            self._lay_out(self.truths[claim.first : claim.control + 1], claim, question, each, offset)
+            offset += len(each.table)
+        traffic = job.traffic or Traffic(False, (), None)
+        self.steps = np.array(list(traffic.steps), loop.STEP)
+        limits = job.until or ENDLESS, traffic.end or ENDLESS, traffic.by_round
+        self.setup = np.array([(0, *limits, design.question.sign * world.drift, design.price_unit, 0, 1)], loop.SETUP)
+        self.fixed = None if any(callable(each.means) for each in world.metrics) else self._draw_means(0, 1)
 
-    def _orient(self, means: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def _lay_out(self, truths: Any, claim: Claim, question: Question, world: World, offset: int) -> None:
         design = self.job.design
-        oriented = np.zeros((len(means), len(self.truths)))
-        good = np.zeros(oriented.shape, bool)
-        oriented[:, self.rows] = design.question.sign * (means - design.question.origin)
-        good[:, self.rows] = beats_target(design, means)
-        return oriented, good
+        leap = world.leap if own.is_built_in(design.allocation.index) else None  # leaps follow the score
+        truth = Truth(world.block, leap, claim.control, noise=world.noise, slack=world.slack)
+        truth.correlation, truth.factor = world.correlation, 1 + question.relative * question.sign * question.target
+        truths[:] = compiler.records([truth])
+        streams = 1 + claim.first + self.rows
+        if world.block is logged.row_block:
+            streams = 1 + self.rows * (design.items is None)
+        columns = {"stream": streams, "sd": world.sd, "start": offset + world.starts, "length": world.lengths}
+        for name, values in columns.items():
+            truths[name][self.rows] = values
+        if design.question.paired:
+            truths["block"][-1] = 0
 
     def _draw_means(self, first: int, reps: int) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        draw, rng = self.job.world.means, np.random.default_rng([self.job.seed, first])
-        assert callable(draw)
-        return self._orient(np.array([true_means(self.job.design, draw(rng)) for _ in range(reps)]))
+        """Return the oriented means, and which arms truly meet every claim."""
+        design, rng = self.job.design, np.random.default_rng([self.job.seed, first])
+        oriented = np.zeros((len(design.questions), reps, len(design.contenders) + 1))
+        good = np.ones(oriented.shape[1:], bool)
+        good[:, -1] = False
+        for own_means, question, world in zip(oriented, design.questions, self.job.world.metrics, strict=True):
+            draw = world.means
+            means = np.array([true_means(design, draw(rng), question) if callable(draw) else draw for _ in range(reps)])
+            own_means[:, self.rows] = question.sign * (means - question.origin)
+            if question.paired:
+                control = own_means[:, -1:]
+                own_means[:, :-1] -= control + question.relative * question.target * np.abs(control)
+            good[:, self.rows] &= beats_target(design, means, question)
+        return np.hstack(list(oriented)), good
 
     def __call__(self, first: int, reps: int) -> Tally:
-        world = self.job.world
         setup = self.setup.copy()
         setup["first"] = first
-        words, split = self.blank.copy(), compiler.LAYOUTS[Run].itemsize // 8
-        run, arms = words[:split].view(compiler.LAYOUTS[Run])[0], words[split:].view(compiler.LAYOUTS[Arm])
+        words = self.blank.copy()
+        pieces = np.split(words, np.cumsum([part.nbytes // 8 for part in self.state[:-1]]))
+        (run,), *rows = (piece.view(part.dtype) for piece, part in zip(pieces, self.state, strict=True))
         truths = self.truths.view(np.int64).copy().view(self.truths.dtype)
-        table = world.table.copy() if world.noise == PATH else world.table
-        outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(self.truths), np.int64)
+        table = self.table.copy() if any(each.noise == PATH for each in self.job.world.metrics) else self.table
+        outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(rows[0]), np.int64)
         self.under_way[first] = outcomes
-        means, good = self.fixed or self._draw_means(first, reps)
-        self.repeat(run, arms, words, self.blank, truths, table, setup[0], means, good, outcomes, counts, self.stop)
+        truth = (truths, table, setup[0], self.steps, *(self.fixed or self._draw_means(first, reps)))
+        self.repeat(run, *rows, words, self.blank, *truth, outcomes, counts, self.stop)
         if run["faulty"]:
             raise InputError(
                 f"the rule {self.job.design.allocation.name!r} failed in a simulation: it raised an error, such as a "

@@ -7,23 +7,22 @@ import math
 
 from surearm.core.draws import normal, uniform
 from surearm.core.kernel import kernel
-from surearm.core.state import Arm, Run
+from surearm.core.state import Claim, Evidence, Run
 from surearm.models.gaussian import sum_at_score
 from surearm.simulation.logged import logged_block
 from surearm.simulation.paths import ahead, move, split, walk
-from surearm.simulation.sources import observe_normal
-from surearm.simulation.truth import Table, Truth
+from surearm.simulation.sources import Table, Truth, observe_normal
 
 _NEVER = 27.7  # -log of a chance that is ignored: 1e-12
 _DEEPEST = 1e4  # a floor further below, such as a lone arm's, would swamp the sums; ending a leap sooner is harmless
 
 
 @kernel
-def _floor(run: Run, arm: Arm, truth: Truth) -> float:
+def _floor(run: Run, own: Evidence, truth: Truth) -> float:
     """Near ties swap the lead about sqrt(count) times. Once a pull moves a score by less than `slack`, the leader
     keeps its turn until it trails by that much, which bounds the swaps and moves rates by about slack squared."""
-    floor = max(run.floor, arm.score - abs(arm.score) - _DEEPEST)
-    return floor - truth.slack if arm.count * truth.slack * truth.slack > 1 else floor
+    floor = max(run.floor, own.score - abs(own.score) - _DEEPEST)
+    return floor - truth.slack if own.count * truth.slack * truth.slack > 1 else floor
 
 
 @kernel
@@ -45,16 +44,16 @@ def _meeting(run: Run, gap: float, end_gap: float, steps: int) -> float:
 
 
 @kernel
-def normal_leap(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None:
+def normal_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
     """The sums are a Brownian motion at whole times, which must meet a line above the boundary before crossing it."""
-    floor = _floor(run, arm, truth)
-    here, end = arm.count, arm.count + n
-    before = total = arm.count * arm.mean
+    floor = _floor(run, own, truth)
+    here, end = own.count, own.count + n
+    before = total = own.count * own.mean
     stride = run.batch
     stride_sd = truth.sd * math.sqrt(stride)
     while here < end:
-        edge = sum_at_score(run, floor, here)
-        if total < edge and here > arm.count:
+        edge = sum_at_score(claim, floor, here)
+        if total < edge and here > own.count:
             break
         left = end - here
         if total - edge < 4 * stride_sd and stride <= left:
@@ -72,16 +71,16 @@ def normal_leap(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None:
             rest = max(0.0, steps - time)
             total = edge + slope * time + truth.mean * rest + truth.sd * math.sqrt(rest) * normal(run)
             here += steps
-    observe_normal(run, arm, truth, here - arm.count, (total - before) / (here - arm.count))
+    observe_normal(run, claim, own, truth.sd, here - own.count, (total - before) / (here - own.count))
 
 
 @kernel
-def normal_path_leap(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None:
+def normal_path_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
     """Go to the next point of the path if the bridge to it surely stays above the boundary; else draw a nearer one."""
-    floor = _floor(run, arm, truth)
-    here, end = arm.count, arm.count + n
-    before = total = arm.count * arm.mean
-    gap = total - sum_at_score(run, floor, here)
+    floor = _floor(run, own, truth)
+    here, end = own.count, own.count + n
+    before = total = own.count * own.mean
+    gap = total - sum_at_score(claim, floor, here)
     while here < end:
         there, height = ahead(run, truth, table)
         steps = there - here
@@ -96,32 +95,32 @@ def normal_path_leap(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> 
                 continue
         move(truth, table)
         total, here = total + gain, there
-        gap = total - sum_at_score(run, floor, here)
+        gap = total - sum_at_score(claim, floor, here)
         if gap < 0:
-            steps = min(end - here, (arm.count - here) % run.batch)  # the rest of the batch
+            steps = min(end - here, (own.count - here) % run.batch)  # the rest of the batch
             total += truth.mean * steps + truth.sd * walk(run, truth, table, here, steps)
             here += steps
-            gap = total - sum_at_score(run, floor, here)
+            gap = total - sum_at_score(claim, floor, here)
             if gap < 0:
                 break
-    observe_normal(run, arm, truth, here - arm.count, (total - before) / (here - arm.count))
+    observe_normal(run, claim, own, truth.sd, here - own.count, (total - before) / (here - own.count))
 
 
 @kernel
-def logged_leap(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None:
+def logged_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
     """Draw as many at once as cannot reach the boundary: surely, or by Hoeffding's maximal inequality."""
-    floor = _floor(run, arm, truth)
+    floor = _floor(run, own, truth)
     lowest = table[truth.start]
     width = table[truth.start + truth.length - 1] - lowest
-    first, end = arm.count, arm.count + n
-    while arm.count < end and (arm.count < first + 100_000 or truth.length < 100):  # long work must stay stoppable
-        gap = arm.count * arm.mean - sum_at_score(run, floor, arm.count)
-        if gap < 0 and arm.count > first:
+    first, end = own.count, own.count + n
+    while own.count < end and (own.count < first + 100_000 or truth.length < 100):  # long work must stay stoppable
+        gap = own.count * own.mean - sum_at_score(claim, floor, own.count)
+        if gap < 0 and own.count > first:
             break
-        left = end - arm.count
+        left = end - own.count
         steps = min(run.batch, left)
         if gap > 0:
-            slope = _slope(run, floor, arm.count, left)
+            slope = _slope(run, floor, own.count, left)
             safe = gap / max(slope - lowest, gap / left)
             if width > 0:
                 root = width * math.sqrt(_NEVER / 2)
@@ -129,4 +128,4 @@ def logged_leap(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None:
                 reach = root * root + 4 * fall * gap
                 safe = max(safe, (2 * gap / (root + math.sqrt(reach))) ** 2 if reach > 0 else left)
             steps = left if safe >= left else max(steps, int(safe / run.batch) * run.batch)
-        logged_block(run, arm, truth, steps, table)
+        logged_block(run, claim, own, truth, steps, table)

@@ -7,11 +7,10 @@ import math
 
 import numpy as np
 
-from surearm.core.draws import binomial, normal, uniform
+from surearm.core.draws import binomial, normal, restart, uniform
 from surearm.core.kernel import kernel
-from surearm.core.state import Arm, Run
-from surearm.engine.rounds import observe
-from surearm.simulation.truth import Table, Truth
+from surearm.core.state import Claim, Evidence, Run
+from surearm.simulation.sources import Table, Truth, observe_sums
 
 _FEW = 32  # so few values are quick to resample exactly
 _AMPLE = 100  # times the kurtosis: a block whose sums are close to normal, however rare its wild values
@@ -55,14 +54,7 @@ def length(laid_out: Table) -> int:
 
 
 @kernel
-def _observe_sums(run: Run, arm: Arm, n: int, centre: float, s1: float, s2: float, s3: float) -> None:
-    """Add a block by the sums of the first three powers of its distances from `centre`."""
-    mean = s1 / n
-    observe(run, arm, n, centre + mean, max(0.0, s2 - s1 * mean), s3 - mean * (3 * s2 - 2 * s1 * mean))
-
-
-@kernel
-def _large_block(run: Run, arm: Arm, truth: Truth, n: int, table: Table, at: int) -> None:
+def _large_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table, at: int) -> None:
     """Draw the sum by Cornish and Fisher's expansion, and the higher sums as normal given it."""
     sd, skew, kurtosis, root = table[at + 1], table[at + 2], table[at + 3], math.sqrt(n)
     z, second = normal(run), root * normal(run)
@@ -70,7 +62,7 @@ def _large_block(run: Run, arm: Arm, truth: Truth, n: int, table: Table, at: int
     s1 = root * z + skew * (z * z - 1) / 6 + z * bend / root
     s2 = n + skew * s1 + table[at + 4] * second
     s3 = n * skew + kurtosis * s1 + table[at + 5] * second + table[at + 6] * root * normal(run)
-    _observe_sums(run, arm, n, truth.mean, sd * s1, sd * sd * s2, sd * sd * sd * s3)
+    observe_sums(claim, own, n, truth.mean, sd * s1, sd * sd * s2, sd * sd * sd * s3)
 
 
 @kernel
@@ -89,11 +81,11 @@ def _logged_value(run: Run, truth: Truth, table: Table) -> float:
 
 
 @kernel
-def logged_block(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None:
+def logged_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
     """Resample with replacement: a large block as moments, else one by one or by how often each value comes up."""
     counts = truth.start + truth.length
     if n >= table[counts + truth.length]:
-        _large_block(run, arm, truth, n, table, counts + truth.length)
+        _large_block(run, claim, own, truth, n, table, counts + truth.length)
         return
     first = math.nan  # sums are taken around the first value drawn, so that equal values have no spread at all
     s1 = s2 = s3 = 0.0
@@ -115,4 +107,18 @@ def logged_block(run: Run, arm: Arm, truth: Truth, n: int, table: Table) -> None
             s2 += times * gap * gap
             s3 += times * gap * gap * gap
             left -= times
-    _observe_sums(run, arm, n, first, s1, s2, s3)
+    observe_sums(claim, own, n, first, s1, s2, s3)
+
+
+@kernel
+def row_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+    """Resample rows of values as they were logged. The j-th draw of a stream is the same row for all who share it: an
+    arm's metrics, and with a test set all arms."""
+    first = s1 = s2 = s3 = 0.0
+    for j in range(n):
+        restart(run, truth.stream, own.count + j)
+        value = table[truth.start + int(uniform(run) * truth.length)]
+        first = first if j else value
+        gap = value - first
+        s1, s2, s3 = s1 + gap, s2 + gap * gap, s3 + gap * gap * gap
+    observe_sums(claim, own, n, first, s1, s2, s3)

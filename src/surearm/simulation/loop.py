@@ -5,60 +5,99 @@ from typing import Any
 
 import numpy as np
 
-from surearm.core.draws import restart
+from surearm.core.draws import restart, uniform
 from surearm.core.kernel import invoke, kernel
-from surearm.core.state import Arms, Run
-from surearm.engine.rounds import close_round, open_round, rescale
+from surearm.core.requests import request
+from surearm.core.state import Arms, Claim, Engine, Evidence, Run
+from surearm.engine.rounds import close_round, open_round, receive, rescale
 from surearm.engine.verdict import conclude
-from surearm.simulation.truth import PULLS, Table
+from surearm.simulation.sources import PULLS, Table
 
 OUTCOME = np.dtype(
     [
         ("score", "f8"),  # the recommended arm's Z
         ("evidence", "f8"),  # what is held against the bar
-        ("spent", "i8"),
+        ("spent", "f8"),
         ("on_good", "i8"),  # observations of the arms that truly beat the target, and of the most observed of them
         ("on_one_good", "i8"),
         ("good", "?"),  # the recommended arm truly beats the target
+        ("certified", "?"),
     ],
     align=True,
 )
-SETUP = np.dtype([("block", "i8"), ("leap", "i8"), ("first", "i8"), ("until", "i8"), ("drift", "f8")])
+SETUP = np.dtype(
+    [
+        ("first", "i8"),
+        ("until", "i8"),  # look at the experiment after this many observations
+        ("end", "i8"),  # the round, or else the spend, at which real traffic ended
+        ("by_round", "?"),
+        ("drift", "f8"),
+        ("unit", "f8"),
+        ("step", "i8"),  # the next step of traffic, and the scale that holds until then
+        ("scale", "f8"),
+    ],
+    align=True,
+)
+# From `at` on, requests are delivered `scale` times over. A step with an `n` also delivers that many to `row`, once.
+STEP = np.dtype([("at", "i8"), ("scale", "f8"), ("row", "i8"), ("n", "i8")])
 
 
 @kernel
-def _serve(run: Run, arms: Arms, truths: Any, table: Table, setup: Any) -> None:
+def _follow_traffic(run: Run, arms: Arms, truths: Any, setup: Any, steps: Any, stalled: bool) -> None:
+    now = run.round if setup.by_round else run.spent
+    if stalled and not setup.by_round and setup.step < len(steps):
+        now = max(now, steps[setup.step].at)
+    while setup.step < len(steps) and steps[setup.step].at <= now:
+        step = steps[setup.step]
+        setup.step, setup.scale = setup.step + 1, step.scale
+        if step.n:
+            request(run, arms, step.row, 0)
+            truths[step.row].unasked += step.n
+
+
+@kernel
+def _serve(engine: Engine, truths: Any, table: Table, setup: Any, steps: Any) -> None:
     """Answer the open request."""
-    leap = run.held and setup.leap != 0 and run.spent + run.owed < setup.until
-    shift = setup.drift * ((run.spent + run.owed / 2) / run.budget - 0.5) if setup.drift else 0.0
+    run, arms, claims, evidence = engine
+    reach = min(setup.until, run.budget, steps[setup.step].at if setup.step < len(steps) else run.budget)
+    shift = setup.drift * (min(1.0, (run.spent + run.owed / 2) / run.budget) - 0.5) if setup.drift else 0.0
+    leap = run.held and truths[0].leap != 0 and run.listed == 1 and run.spent + run.owed < reach
     for place in range(run.listed):
         i = arms[place].listing
-        arm, truth = arms[i], truths[i]
-        source, n, times = setup.block, arm.asked, 1
+        arm, n = arms[i], arms[i].asked
         if leap:
-            source, n = setup.leap, setup.until - run.spent
+            n = reach - run.spent
             if run.stop_early:
                 n = min(n, max(1, -((run.spent - run.next_look) // run.batch)) * run.batch)
-        elif truth.noise == PULLS:
-            n, times = 1, n
-        mean = truth.mean
-        truth.mean += shift
-        for _ in range(times):
-            if truth.noise == PULLS:
-                restart(run, 1 + i, arm.count)
-            invoke(source, run, arm, truth, n, table)
-        truth.mean = mean
+        elif len(steps):
+            n = min(int(n * setup.scale + uniform(run)) + truths[i].unasked, run.items - arm.count)
+            truths[i].unasked = 0
+        for m in range(run.claims if n > 0 else 0):
+            claim = claims[m]
+            own, truth = evidence[claim.first + i], truths[claim.first + i]
+            mean = truth.mean
+            truth.mean += shift if m == 0 else 0.0
+            singly = truth.noise == PULLS and not leap
+            for _ in range(0 if truth.block == 0 else n if singly else 1):
+                if singly:
+                    restart(run, truth.stream, own.count)
+                invoke(truth.leap if leap else truth.block, run, claim, own, truth, 1 if singly else n, table)
+            truth.mean = mean
+        receive(run, arm, evidence[i].count - arm.count if leap else n)
 
 
 @kernel
 def repeat(
     run: Run,
     arms: Arms,
+    claims: list[Claim],
+    evidence: list[Evidence],
     words: Any,
     blank: Any,
     truths: Any,
     table: Table,
     setup: Any,
+    steps: Any,
     means: Any,
     good: Any,
     outcomes: Any,
@@ -67,30 +106,35 @@ def repeat(
 ) -> None:
     """Fill `outcomes`, and add to `counts`. `means` and `good` have a row for each repetition, or one for all.
 
-    `words` is the memory of `run` and `arms`, which is reset to `blank` that way since records copy byte by byte.
+    `words` is the memory of the four kinds of state, which is reset to `blank` that way as records copy byte by byte.
     """
+    engine = Engine(run, arms, claims, evidence)
     for rep in range(len(outcomes)):
         row = rep % len(means)
         for word in range(len(blank)):
             words[word] = blank[word]
         restart(run, 0, setup.first + rep)
         run.seed = run.rng
-        for i in range(run.arms + 1):
+        for i in range(len(truths)):
             truth = truths[i]
-            truth.mean, truth.depth, truth.height = means[row, i], 0, 0.0
-        while not run.finished and run.spent < setup.until:
+            truth.mean, truth.base, truth.depth, truth.height = means[row, i], means[row, truth.control], 0, 0.0
+        setup.step, setup.scale, before = 0, 1.0, -1
+        while not run.finished and run.spent < setup.until and (run.round if setup.by_round else run.spent) < setup.end:
             if stop[0] or run.faulty:
                 return
             open_round(run, arms)
             if run.spent + run.owed > setup.until:
                 rescale(run, arms, run.owed, setup.until - run.spent)
-            _serve(run, arms, truths, table, setup)
-            close_round(run, arms)
+            if len(steps):
+                _follow_traffic(run, arms, truths, setup, steps, run.spent == before)
+            before = run.spent
+            _serve(engine, truths, table, setup, steps)
+            close_round(engine)
         if run.faulty:
             return
-        conclude(run, arms)
         outcome = outcomes[rep]
-        outcome.score, outcome.spent = run.winner_score, run.spent
+        outcome.certified = conclude(engine, run.budget > 0)
+        outcome.score, outcome.spent = run.winner_score, (run.paid if run.scarce else run.spent) * setup.unit
         outcome.evidence = run.peak if run.bar == math.inf else run.evidence
         outcome.good = run.winner >= 0 and good[row, run.winner]
         for i in range(run.arms + 1):

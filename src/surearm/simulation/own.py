@@ -39,7 +39,7 @@ def _names(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
-def _surroundings(function: FunctionType, convert: Callable[[Any], Any]) -> tuple[dict[str, Any], tuple[Any, ...]]:
+def surroundings(function: FunctionType, convert: Callable[[Any], Any]) -> tuple[dict[str, Any], tuple[Any, ...]]:
     """The globals that a function reads, and the values that it closes over."""
     read = {
         name: convert(function.__globals__[name]) for name in _names(function.__code__) if name in function.__globals__
@@ -49,7 +49,7 @@ def _surroundings(function: FunctionType, convert: Callable[[Any], Any]) -> tupl
 
 def _describe(value: Any) -> Hashable:
     if function := _users_function(value):
-        read, enclosed = _surroundings(function, _describe)
+        read, enclosed = surroundings(function, _describe)
         return function.__code__, tuple(read.items()), enclosed, _describe(function.__defaults__)
     if isinstance(value, tuple):
         return getattr(value, "_fields", None), *map(_describe, value)
@@ -71,7 +71,7 @@ def _jitted(value: Any, signature: Any = None) -> Any:
     function = _users_function(value)
     if function is None:
         return value
-    read, enclosed = _surroundings(function, _jitted)
+    read, enclosed = surroundings(function, _jitted)
     scope, cells = {"__name__": "__main__", **read}, tuple(map(CellType, enclosed))
     copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
     if signature is None:

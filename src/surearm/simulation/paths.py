@@ -8,9 +8,9 @@ import math
 
 from surearm.core.draws import normal, restart
 from surearm.core.kernel import kernel
-from surearm.core.state import Run
+from surearm.core.state import Claim, Evidence, Run
 from surearm.rules.steps import halvings
-from surearm.simulation.truth import Table, Truth
+from surearm.simulation.sources import Table, Truth, observe_binary, observe_normal
 
 
 def room(budget: int) -> int:
@@ -23,7 +23,7 @@ def ahead(run: Run, truth: Truth, table: Table) -> tuple[int, float]:
     """The nearest point drawn ahead: its position and height."""
     if truth.depth == 0:
         span = 1 << halvings(run.budget)
-        restart(run, 1 + truth.row, span)
+        restart(run, truth.stream, span)
         table[truth.start], table[truth.start + 1] = span, math.sqrt(span) * normal(run)
         truth.depth = 1
     top = truth.start + 2 * truth.depth - 2
@@ -35,7 +35,7 @@ def split(run: Run, truth: Truth, table: Table, here: int) -> None:
     """Draw the point halfway to the nearest one ahead."""
     top = truth.start + 2 * truth.depth
     half = (int(table[top - 2]) - here) // 2
-    restart(run, 1 + truth.row, here + half)
+    restart(run, truth.stream, here + half)
     table[top] = here + half
     table[top + 1] = (truth.height + table[top - 1]) / 2 + math.sqrt(half / 2) * normal(run)
     truth.depth += 1
@@ -60,3 +60,13 @@ def walk(run: Run, truth: Truth, table: Table, here: int, steps: int) -> float:
             move(truth, table)
             here = there
     return truth.height - before
+
+
+@kernel
+def normal_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+    observe_normal(run, claim, own, truth.sd, n, truth.mean + truth.sd * walk(run, truth, table, own.count, n) / n)
+
+
+@kernel
+def binary_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+    observe_binary(claim, own, truth, n, walk(run, truth, table, own.count, n) / math.sqrt(n))

@@ -65,7 +65,7 @@ class Simulation(Shown):
             return np.asarray(self.outcomes["score"] >= -NormalDist().inv_cdf(self.design.delta))
         if rate not in RATES:
             raise InputError(f"unknown rate {rate!r}; choose from {', '.join(RATES)}")
-        passed: NDArray[np.bool_] = self.outcomes["evidence"] > self.bar
+        passed: NDArray[np.bool_] = self.outcomes["certified"]
         return passed if rate == "certified" else passed & (self.outcomes["good"] == (rate == "certified_true"))
 
     @property

@@ -1,5 +1,6 @@
 """Where a simulation's observations come from: true means and noise, or logged values."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,18 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks, tables
+from surearm.core.contrast import Adjustment, grade_range, paired
 from surearm.core.state import Part
 from surearm.design import Design
 from surearm.errors import InputError
+from surearm.metric import Metric
+from surearm.models.base import Question
 from surearm.simulation import leaps, logged, paths, sources
-from surearm.simulation.truth import FRESH, PATH, PULLS, Table
+from surearm.simulation.sources import FRESH, PATH, PULLS, Table
+from surearm.stats.moments import Joint
 
 Vector = NDArray[np.float64]
+Columns = Mapping[str, Vector]
 _PAIRED_PULLS = 20_000  # up to this budget, paired runs that need each observation get each
 
 
 @dataclass(frozen=True)
 class World:
+    """The truth about the outcome, and in `guardrails` about each of those."""
+
     means: Vector | Callable[[np.random.Generator], Any]  # in the data's units and the design's order
     block: Part
     leap: Part | None = None
@@ -30,6 +38,13 @@ class World:
     starts: NDArray[np.int64] | int = 0
     lengths: NDArray[np.int64] | int = 0
     slack: float = 1 / 256
+    correlation: float = 0.0
+    value_range: float = 0.0
+    guardrails: tuple["World", ...] = ()
+
+    @property
+    def metrics(self) -> tuple["World", ...]:
+        return (self, *self.guardrails)
 
 
 def _by_arm(design: Design, name: str, given: Any) -> list[Any]:
@@ -49,22 +64,22 @@ def _per_arm(design: Design, name: str, given: Any) -> Vector:
     return vector
 
 
-def true_means(design: Design, given: Any) -> Vector:
+def true_means(design: Design, given: Any, question: Question | None = None) -> Vector:
     """Check one mean for each arm, given in order or by name."""
     means = _per_arm(design, "means", given)
-    if design.model.binary and not ((means >= 0) & (means <= 1)).all():
+    if (question or design.question).binary and not ((means >= 0) & (means <= 1)).all():
         raise InputError("with 0/1 outcomes, means are rates from 0 to 1")
     return means
 
 
-def beats_target(design: Design, means: Vector) -> NDArray[np.bool_]:
+def beats_target(design: Design, means: Vector, question: Question | None = None) -> NDArray[np.bool_]:
     """Which arms truly beat the target. Arms run along the last axis; a difference within rounding error is none."""
-    sign = design.question.sign
-    level: Any = design.target
-    if design.control is not None:
+    question = question or design.question
+    level: Any = question.target
+    if question.controlled:
         control = means[..., [design.arms.index(design.control)]]
-        level = control + sign * design.target * (np.abs(control) if design.relative else 1.0)
-    good: NDArray[np.bool_] = sign * (means - level) > 1e-14 * (np.abs(means) + np.abs(level))
+        level = control + question.sign * question.target * (np.abs(control) if question.relative else 1.0)
+    good: NDArray[np.bool_] = question.sign * (means - level) > 1e-14 * (np.abs(means) + np.abs(level))
     if design.control is not None:
         good[..., design.arms.index(design.control)] = False
     return good
@@ -80,35 +95,77 @@ class _Independent:
 
 
 def assumed_world(
-    design: Design, means: Any, sigma: Any = None, *, drift: float = 0.0, paired: bool = False, skip: bool = True
+    design: Design,
+    means: Any,
+    sigma: Any = None,
+    *,
+    correlation: float | None = None,
+    drift: float = 0.0,
+    paired: bool = False,
+    skip: bool = True,
 ) -> World:
-    """Normal or 0/1 noise around means that are fixed, or drawn for each repetition."""
+    """Normal or 0/1 noise around means that are fixed, or drawn for each repetition.
+
+    With guardrails, `means` and `sigma` are given by metric. `paired` gives an arm the same noise under every rule.
+    """
+    if correlation is not None:
+        if not any(question.paired or question.metric.covariates for question in design.questions):
+            raise InputError("a correlation is that of an arm with the control on one item, or of covariates")
+        correlation = checks.number("correlation", correlation, above=-1, below=1)
+    names = [question.metric.name for question in design.questions]
+    if not design.guardrails:
+        means, sigma = {names[0]: means}, {names[0]: sigma}
+    elif not isinstance(means, Mapping) or means.keys() != set(names):
+        raise InputError(f"with guardrails, give the means by metric: {', '.join(map(repr, dict.fromkeys(names)))}")
+    elif not isinstance(sigma := sigma or {}, Mapping) or sigma.keys() - names:
+        raise InputError("with guardrails, give sigma by metric too")
+    drift = checks.number("drift", drift)
+    worlds = [
+        _assumed(design, question, means[name], sigma.get(name), correlation or 0.0, skip and not drift)
+        for name, question in zip(names, design.questions, strict=True)
+    ]
+    worlds = [_with_own_noise(design, world) for world in worlds] if paired else worlds
+    return replace(worlds[0], drift=0.0 if design.question.paired else drift, guardrails=tuple(worlds[1:]))
+
+
+def _assumed(design: Design, question: Question, means: Any, sigma: Any, correlation: float, skip: bool) -> World:
     if hasattr(means, "rvs"):
         means = _Independent(means, len(design.arms))
-    known = getattr(design.model, "sigma", None)
-    if sigma is not None and design.model.binary:
+    asked = design.demands[design.questions.index(question)]
+    if sigma is not None and question.binary:
         raise InputError("0/1 outcomes take no sigma: their noise follows from their rates")
-    sd: Vector | float = known or 1.0
+    sd: Vector | float = getattr(asked.model, "sigma", None) or 1.0
     if sigma is not None:
         sd = checks.number("sigma", sigma) if np.isscalar(sigma) else _per_arm(design, "sigmas", sigma)
         if np.min(sd) <= 0:
             raise InputError(f"sigma must be greater than 0, not {np.min(sd):g}")
-    drift = checks.number("drift", drift)
-    world = World(
-        means if callable(means) else true_means(design, means),
-        sources.binary_block if design.model.binary else sources.normal_block,
-        leaps.normal_leap if known and skip and not drift else None,
-        sd,
-        drift=drift,
+    block = sources.binary_block if question.binary else sources.normal_block
+    if question.metric.covariates:
+        sd = sd * math.sqrt(1 - correlation**2)
+        block = sources.adjusted_binary_block if question.binary else block
+    elif question.paired and question.binary:
+        block = sources.paired_binary_block
+    elif question.paired:
+        own = np.broadcast_to(sd, len(design.arms))
+        control = own[design.arms.index(design.control)] * (1 + question.relative * question.sign * question.target)
+        sd = np.sqrt(own**2 + control**2 - 2 * correlation * own * control)
+    leap = leaps.normal_leap if skip and getattr(question.model, "sigma", None) else None
+    return World(
+        means if callable(means) else true_means(design, means, question), block, leap, sd, correlation=correlation
     )
-    if not paired:
-        return world
-    if not known and design.required_budget <= _PAIRED_PULLS:
+
+
+def _with_own_noise(design: Design, world: World) -> World:
+    observations = math.ceil(design.required_budget / design.price_unit)
+    if not getattr(design.model, "sigma", None) and observations <= _PAIRED_PULLS:
         return replace(world, noise=PULLS)
-    room = paths.room(design.required_budget)
+    along_paths = {sources.binary_block: paths.binary_block, sources.normal_block: paths.normal_block}
+    if world.block not in along_paths or design.days:
+        return world
+    room = paths.room(observations)
     return replace(
         world,
-        block=sources.binary_path_block if design.model.binary else sources.normal_path_block,
+        block=along_paths[world.block],
         leap=world.leap and leaps.normal_path_leap,
         noise=PATH,
         table=np.empty(room * len(design.arms)),
@@ -116,43 +173,102 @@ def assumed_world(
     )
 
 
-def _values_and_counts(data: Any) -> dict[Any, tuple[Vector, Vector]]:
-    if isinstance(data, Mapping):
-        found = {}
-        for arm, given in data.items():
-            name, counted = f"the values of arm {arm!r}", isinstance(given, Mapping)
-            values = checks.numbers(name, list(given) if counted else given)
-            found[arm] = values, checks.numbers(name, list(given.values())) if counted else np.ones(len(values))
-        return found
-    parts: dict[str, list[tuple[Any, Any]]] = {}
-    for group in (data if isinstance(data, tables.Table) else tables.read_table(data, keep_values=True)).groups:
+def _given_columns(design: Design, arm: Any, given: Any) -> tuple[Columns, Vector | None]:
+    name = f"the values of arm {arm!r}"
+    if isinstance(given, Mapping) and not any(isinstance(key, str) for key in given):
+        return {design.metric.name: checks.numbers(name, list(given))}, checks.numbers(name, list(given.values()))
+    return design.checked_columns(name, given), None
+
+
+def _table_columns(design: Design, data: Any) -> dict[str, tuple[Columns, Vector | None]]:
+    if not isinstance(data, tables.Table):
+        data = tables.read_table(data, keep_values=True, **design.reading)
+    parts: dict[str, list[tables.Group]] = {}
+    for group in data.groups:
         if group.values is None:
             raise InputError(f"{group.where}: replay resamples values, which a mean and sd do not give; use simulate")
-        counts = np.ones(len(group.values)) if group.counts is None else group.counts
-        parts.setdefault(group.arm, []).append((group.values, counts))
-    return {
-        arm: (np.concatenate([v for v, _ in part]), np.concatenate([c for _, c in part])) for arm, part in parts.items()
+        parts.setdefault(group.arm, []).append(group)
+    found: dict[str, tuple[Columns, Vector | None]] = {}
+    for arm, groups in parts.items():
+        columns = {design.metric.name: np.concatenate([group.values for group in groups])}
+        for name in design.columns[1:]:
+            if name not in (groups[0].columns or ()):
+                raise InputError(f"the table was read without the column {name!r}")
+            columns[name] = np.concatenate([(group.columns or {})[name] for group in groups])
+        counts: Any = np.concatenate([np.ones(g.summary.n) if g.counts is None else g.counts for g in groups])
+        found[arm] = columns, counts
+    if design.items is None or data.groups[0].items is None:
+        return found
+    places = {
+        arm: {item: i for i, item in enumerate(i for g in gs for i in g.items or ())} for arm, gs in parts.items()
     }
+    common = sorted(set.intersection(*map(set, places.values())))
+    if 2 * len(common) < max(map(len, places.values())):
+        raise InputError(f"replay needs every arm on the same items, and only {len(common):,} are shared by all")
+    rows = {arm: [places[arm][item] for item in common] for arm in found}
+    return {arm: ({name: v[rows[arm]] for name, v in columns.items()}, None) for arm, (columns, _) in found.items()}
 
 
 def logged_world(design: Design, data: Any, *, skip: bool = True) -> World:
-    """Resampling of each arm's values: `{arm: values}`, `{arm: {value: count}}`, or a table."""
-    sign, origin = design.question.sign, design.question.origin
-    means, stretches = [], []
-    for arm, (values, counts) in zip(design.arms, _by_arm(design, "values", _values_and_counts(data)), strict=True):
+    """Resampling of `{arm: values}`, `{arm: {value: count}}`, `{arm: {column: values}}`, or a table."""
+    if isinstance(data, Mapping):
+        found = {arm: _given_columns(design, arm, given) for arm, given in data.items()}
+    else:
+        found = _table_columns(design, data)
+    columns: list[Columns] = []
+    weights = []
+    for arm, (own, given) in zip(design.arms, _by_arm(design, "values", found), strict=True):
+        counts = np.ones(len(own[design.metric.name])) if given is None else given
         if (counts < 0).any() or (counts % 1).any() or not counts.any():
             raise InputError(f"arm {arm!r} needs at least one value, and counts that are whole and not negative")
-        values, counts = values[counts > 0], counts[counts > 0]
-        if design.model.binary and not np.isin(values, (0, 1)).all():
-            raise InputError(f"the values of arm {arm!r} must all be 0 or 1 under the Bernoulli model")
-        means.append(origin + np.average(values - origin, weights=counts))
-        stretches.append(logged.stretch(sign * (values - origin), counts))
+        if (design.items is not None or len(design.columns) > 1) and (counts != 1).any():
+            raise InputError("items, guardrails, ratios and covariates need each observation, not counts of values")
+        for question in design.questions:
+            if question.binary and not np.isin(own[question.metric.name][counts > 0], (0, 1)).all():
+                raise InputError(f"the values of arm {arm!r} must all be 0 or 1 under the Bernoulli model")
+        columns.append({name: values[counts > 0] for name, values in own.items()})
+        weights.append(counts[counts > 0])
+    if design.items is not None and len(set(map(len, weights))) > 1:
+        raise InputError("with items, position i is the same item in every arm, so all need equally many values")
+    worlds = [_logged(design, question, columns, weights, skip) for question in design.questions]
+    return replace(worlds[0], guardrails=tuple(worlds[1:]))
+
+
+def _single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector], list[Vector]]:
+    """Each arm's values, and the same before covariates are taken out: they cannot move a true mean."""
+    if not metric.derived:
+        return ([own[metric.name] for own in columns],) * 2
+    rows = [metric.rows(own) for own in columns]
+    adjustment = Adjustment(metric.per is not None, {(0, i): Joint.of_values(own) for i, own in enumerate(rows)})
+    adjusted, plain, head = [], [], 1 + (metric.per is not None)
+    for i, own in enumerate(rows):
+        weights, _ = adjustment.weights(0, i)
+        centred = weights @ (own - own.mean(axis=1, keepdims=True))
+        plain.append(np.full(own.shape[1], own[0].sum() / (own[1].sum() if head > 1 else own.shape[1])))
+        adjusted.append(plain[-1] + centred)
+    return adjusted, plain
+
+
+def _logged(design: Design, question: Question, columns: list[Columns], counts: list[Vector], skip: bool) -> World:
+    sign, origin = question.sign, question.origin
+    values, plain = _single_values(question.metric, columns)
+    means = np.array([origin + np.average(own - origin, weights=n) for own, n in zip(plain, counts, strict=True)])
+    value_range = float(question.may_be_binary and all(np.isin(own, (0, 1)).all() for own in values))
+    oriented = [sign * (own - origin) for own in values]
+    if question.paired:
+        grades, control = np.array(oriented), oriented[design.arms.index(design.control)]
+        ties = int((grades == control).sum()) - len(control)
+        value_range = value_range or grade_range(grades.min(), grades.max(), ties, grades.size - len(control))
+        oriented = [paired(own, control, question.relative * question.target, control.mean()) for own in oriented]
+    by_row = design.items is not None or bool(design.guardrails)
+    stretches = oriented if by_row else [logged.stretch(own, n) for own, n in zip(oriented, counts, strict=True)]
     sizes = np.array([len(stretch) for stretch in stretches])
     return World(
-        np.array(means),
-        logged.logged_block,
-        leaps.logged_leap if skip and getattr(design.model, "sigma", None) else None,
+        means,
+        logged.row_block if by_row else logged.logged_block,
+        leaps.logged_leap if skip and not by_row and getattr(question.model, "sigma", None) else None,
         table=np.concatenate(stretches),
         starts=np.cumsum(sizes) - sizes,
-        lengths=np.array([logged.length(stretch) for stretch in stretches]),
+        lengths=sizes if by_row else np.array([logged.length(stretch) for stretch in stretches]),
+        value_range=value_range,
     )

@@ -1,11 +1,11 @@
 """The share of observations that positive arms have had, as an experiment goes on (Figures 6 to 8)."""
 
-from surearm.core.state import Arm
 from surearm.design import Design
-from surearm.engine.rounds import close_round, observe, open_round
-from surearm.engine.start import new_run
+from surearm.engine.rounds import close_round, open_round, receive
+from surearm.engine.start import new_engine
 from surearm.paper.reproduce.bench import Bench, Row, columns
 from surearm.paper.reproduce.grids import ARMS, MAIN, RULES, TRAJECTORY_BUDGETS, Effort, Instance, whole_rounds
+from surearm.rules.steps import stages_of
 from surearm.simulation.results import Estimate
 
 _SHARES = {"total": "on_good", "largest": "on_one_good"}
@@ -13,18 +13,16 @@ _SHARES = {"total": "on_good", "largest": "on_one_good"}
 
 def stage_ends(design: Design) -> list[int]:
     """When each stage of a halving rule ends. No data can move that, so the engine is run on zeros."""
-    run = new_run(design, 0.0)
-    arms = [Arm() for _ in range(run.arms + 1)]
-    ends = []
+    run, arms, _, _ = engine = new_engine(design, 0.0)
+    stages, ends = stages_of(run), []
     while not run.finished:
-        stage = run.stage
+        begun = stages.begun
         open_round(run, arms)
-        if run.stage <= stage:
+        if stages.begun == begun:
             break
         for arm in arms:
-            if arm.asked:
-                observe(run, arm, arm.asked, 0.0, 0.0, 0.0)
-        close_round(run, arms)
+            receive(run, arm, arm.asked)
+        close_round(engine)
         ends.append(run.spent)
     return ends
 

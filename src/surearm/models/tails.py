@@ -1,4 +1,4 @@
-"""The tail of a Beta distribution as a normal score, which stays ordered where probabilities round to 1."""
+"""Tails as normal scores, which stay ordered where probabilities round to 1."""
 
 import math
 
@@ -48,11 +48,11 @@ def exact_score(a: float, b: float, x: float) -> float:
     log_below = a * math.log(x) + b * math.log1p(-x) - log_beta + math.log(fraction / a)
     if log_below > -math.log(2):
         sign, log_below = -sign, math.log(max(1e-300, -math.expm1(log_below)))
-    return sign * _tail_score(log_below)
+    return sign * tail_score(log_below)
 
 
 @kernel
-def _tail_score(log_tail: float) -> float:
+def tail_score(log_tail: float) -> float:
     """The z >= 0 beyond which a standard normal has this log probability: Hastings' start, then Newton's method."""
     t = math.sqrt(-2 * log_tail)
     z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)))

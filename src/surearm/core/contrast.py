@@ -1,0 +1,154 @@
+"""From observations to a contrast: an arm's distance above the target, with its size, variance and third moment.
+
+Against a target, the contrast is the arm's own mean. Against a control it is measured within rounds, so that common
+drift cancels: a round in which the arm has n observations and the control c weighs w = 1 / (1/n + 1/c). Paired items,
+ratios and covariates are first made into one number an observation, by `paired` and `Adjustment`.
+"""
+
+import functools
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surearm.core.kernel import kernel
+from surearm.core.state import Claim, Evidence
+from surearm.stats.moments import Joint, merge_moments
+
+_ENOUGH_FOR_A_RATIO = 30  # observations, from which a ratio's bias is small beside its noise
+
+
+@kernel
+def observe(claim: Claim, own: Evidence, n: int, mean: float, m2: float, m3: float) -> None:
+    """Add oriented observations."""
+    if claim.within_rounds:
+        own.round_count, own.round_mean, own.round_m2, own.round_m3 = merge_moments(
+            own.round_count, own.round_mean, own.round_m2, own.round_m3, n, mean, m2, m3
+        )
+        own.count += n
+        own.mean += (mean - own.mean) * (n / own.count)
+    else:
+        own.count, own.mean, own.m2, own.m3 = merge_moments(own.count, own.mean, own.m2, own.m3, n, mean, m2, m3)
+        own.df = own.count - 1
+
+
+@kernel
+def _add_scatter(own: Evidence, gap: float, weight: float, level: float) -> None:
+    """Gaps that differ between rounds are noise too, and all there is to see of it where rounds are tiny."""
+    surprise = gap - own.gap_sum / own.weight
+    own.df += 1
+    if abs(surprise) > 1e-13 * level:  # rounding error is no spread
+        share = weight / (own.weight + weight)
+        between = surprise * surprise * own.weight * share
+        own.m3 += surprise * (between * (1 - 2 * share) + 3 * (own.round_m2 - share * own.m2))
+        own.m2 += between
+
+
+@kernel
+def end_round(own: Evidence, control: Evidence, compare: bool) -> None:
+    """Move the open round into an arm's spread, and into its comparison with the control, whose own turn comes last."""
+    if own.round_count == 0:
+        return
+    own.m2 += own.round_m2
+    own.m3 += own.round_m3
+    own.df += own.round_count - 1
+    if compare and control.round_count:
+        other = own.round_count / (own.round_count + control.round_count)  # w / c
+        mine = 1 - other  # w / n
+        weight = mine * own.round_count
+        gap = own.round_mean - control.round_mean
+        if own.weight > 0:
+            _add_scatter(own, gap, weight, abs(own.round_mean) + abs(control.round_mean))
+        own.weight += weight
+        own.gap_sum += weight * gap
+        own.control_sum += weight * control.round_mean
+        own.own2 += weight * mine
+        own.other2 += weight * other
+        own.own3 += weight * mine * mine
+        own.other3 += weight * other * other
+    own.round_count = 0
+    own.round_mean = own.round_m2 = own.round_m3 = 0.0
+
+
+@kernel
+def control_factor(claim: Claim, control: Evidence) -> float:
+    """What the control's mean is multiplied by to give the level to beat."""
+    return 1 + claim.margin * math.copysign(1.0, control.mean) if claim.relative else 1.0
+
+
+@kernel
+def contrast(claim: Claim, own: Evidence, control: Evidence) -> tuple[float, float]:
+    """Return the estimated distance above the target, and the number of observations that it is worth."""
+    if not claim.within_rounds:
+        return own.mean - claim.margin, float(own.count)
+    if own.weight == 0:
+        return 0.0, 0.0
+    factor = control_factor(claim, control)
+    needed = (factor - 1) * own.control_sum / own.weight if claim.relative else claim.margin
+    return own.gap_sum / own.weight - needed, own.weight * own.weight / (own.own2 + factor * factor * own.other2)
+
+
+@kernel
+def contrast_moments(
+    own: Evidence, factor: float, size: float, variance: float, third: float, other: float, other_third: float
+) -> tuple[float, float]:
+    """The variance and third moment, per unit of size, of a contrast within rounds: from those of both arms."""
+    scale = size / own.weight
+    return (
+        (variance * own.own2 + factor**2 * other * own.other2) * scale / own.weight,
+        (third * own.own3 - factor**3 * other_third * own.other3) * scale * scale / own.weight,
+    )
+
+
+def paired(own: Any, control: Any, relative_margin: float, level: float) -> Any:
+    """The difference of oriented values on one item. A relative margin is taken out of it; `level` gives its sign."""
+    return own - control - relative_margin * math.copysign(1.0, level) * control
+
+
+def grade_range(low: float, high: float, ties: float, pairs: float) -> float:
+    """How far one more item could fall short, where most are ties and so show nothing of that."""
+    return high - low if 2 * ties > pairs else 0.0
+
+
+class Adjustment:
+    """The weights that turn a metric's columns into one number an observation.
+
+    A ratio is linearised around each arm's own ratio in a block (the delta method), and covariates are regressed out
+    with one slope for all arms (CUPED). A block is a round where arms are compared within rounds, or else all the data.
+    """
+
+    def __init__(self, ratio: bool, blocks: Mapping[tuple[int, Hashable], Joint]) -> None:
+        self._ratio, self._blocks = ratio, blocks
+        arms: dict[int, list[Joint]] = {}
+        for (block, _), joint in blocks.items():
+            arms.setdefault(block, []).append(joint)
+        self._totals = {block: _merged(joints) for block, joints in arms.items()}
+        self._whole = _merged(self._totals.values())
+        head = 1 + ratio
+        within = sum((total.m2 for total in self._totals.values()), np.zeros_like(self._whole.m2))
+        scales = np.sqrt(within.diagonal()[head:])
+        scales[scales == 0] = 1.0
+        links = within[head:, :head] @ self._linearised(self._whole)[0] / scales
+        slopes, _, rank, _ = np.linalg.lstsq(within[head:, head:] / np.outer(scales, scales), links, rcond=1e-10)
+        self._slopes = slopes / scales
+        self.inflation = 1 + 2 * int(rank) / max(1, self._whole.n - int(rank) - len(blocks))  # slopes fit noise too
+
+    def _linearised(self, joint: Joint) -> tuple[NDArray[np.float64], float]:
+        if not self._ratio:
+            return np.ones(1), 0.0
+        top, bottom = joint.mean[:2]
+        return (np.array([1, -top / bottom]) / bottom, top / bottom) if bottom else (np.zeros(2), 0.0)
+
+    def weights(self, block: int, arm: Hashable) -> tuple[NDArray[np.float64], float]:
+        """Return the columns' weights, and what to add."""
+        own = self._blocks[block, arm]
+        sound = own.n >= _ENOUGH_FOR_A_RATIO or len(self._totals) == 1
+        choices = [own] * sound + [self._totals[block], self._whole]
+        head, offset = self._linearised(next((joint for joint in choices if joint.mean[1]), own))
+        return np.r_[head, -self._slopes], offset + float(self._slopes @ self._whole.mean[len(head) :])
+
+
+def _merged(joints: Iterable[Joint]) -> Joint:
+    return functools.reduce(Joint.merge, joints)

@@ -1,0 +1,299 @@
+"""What a user can do to an experiment. Each command checks, then records events, inside one of the journal's steps."""
+
+import re
+from collections.abc import Sequence
+from numbers import Integral
+from time import time
+from typing import Any, NamedTuple
+
+from surearm.engine.rounds import out_of_budget
+from surearm.errors import InputError
+from surearm.experiment import verdict
+from surearm.experiment.events import (
+    Asked,
+    Closed,
+    Dropped,
+    Finished,
+    Group,
+    Retracted,
+    Told,
+    key_of,
+    sheet_of,
+    standing_tells,
+)
+from surearm.experiment.journal import Journal
+from surearm.experiment.state import State
+from surearm.limits import MAX_BUDGET
+
+_MOST = 1000 * MAX_BUDGET
+
+
+class Receipt(NamedTuple):
+    """What a tell did. `key` retracts it. `repeated` means that it was told before, and had no effect now."""
+
+    key: str | None
+    observations: int
+    round: int
+    repeated: bool = False
+
+    def __str__(self) -> str:
+        if self.repeated:
+            return f"Already recorded under the key '{self.key}', so this had no effect. A new key records it again."
+        if not self.observations:
+            return "There were no new observations, so nothing was recorded."
+        count = f"{self.observations:,} observation{'s' * (self.observations > 1)}"
+        return f"Recorded {count}, up to round {self.round}, under the key '{self.key}'."
+
+
+def ask(journal: Journal) -> dict[str, int]:
+    """What is owed. If that is nothing, close the open round, and issue another unless that ends the experiment.
+
+    A day stays open, and asks for what it did, until it is closed.
+    """
+    state = journal.state
+    if state.course.finished:
+        return {}
+    if state.course.open:
+        if state.run.daily:
+            return {arm: n for arm, n in issued(state).items() if n}
+        if state.run.owed:
+            return state.owed()
+        close(journal)
+    else:
+        _decide(journal)
+    state = journal.state
+    if state.course.finished:
+        return {}
+    number = state.run.round + 1
+    asks = state.proposal() if state.design.items is None else _within_the_test_set(state)
+    if not asks:
+        _finish(journal, number - 1)
+        return {}
+    journal.record(Asked(number, time(), asks, state.run.last))
+    return dict(asks) if len(asks) == 1 else state.owed()
+
+
+def issued(state: State, asks: Sequence[Sequence[Any]] | None = None) -> dict[str, int]:
+    """A request as it was issued, by default the latest: every arm in the design's order."""
+    counts = dict.fromkeys(state.design.arms, 0)
+    for arm, n in state.course.asks if asks is None else asks:
+        counts[arm] = 0 if asks is None and state.is_dropped(state.rows[arm]) else n
+    return counts
+
+
+def _within_the_test_set(state: State) -> list[tuple[str, int]]:
+    """The engine takes every arm to have the first items of the shuffle. Failures and items told unasked undo that."""
+    design, proposal = state.design, dict(state.proposal())
+    due = state.grades.todo(state.catalogue, {arm: n for arm, n in proposal.items() if arm != design.control})
+    left = (state.run.funds - state.run.paid) * design.price_unit
+    while due:
+        asks = {arm: len(items) for arm, items in due.items()}
+        if design.control is not None and (lacking := state.grades.lacking(due)):
+            asks[design.control] = len(lacking)
+        over = sum(design.price(arm) * n for arm, n in asks.items()) - left
+        if over <= 1e-12 * left:
+            return list(asks.items())
+        arm = max(due, key=asks.__getitem__)
+        del due[arm][-max(1, int(over / (design.price(arm) + design.price(design.control or arm)))) :]
+        due = {arm: items for arm, items in due.items() if items}
+    return []
+
+
+def close(journal: Journal) -> None:
+    state = journal.state
+    planned = None
+    if state.run.owed and not state.run.daily:
+        planned = {arm: state.arms[state.rows[arm]].count + n for arm, n in state.owed().items()}
+    journal.record(Closed(state.run.round, time(), planned))
+    _decide(journal)
+
+
+def _decide(journal: Journal) -> None:
+    """Between rounds: finish if nothing is left to ask, if nothing is within reach, or if a certificate is earned."""
+    state = journal.state
+    run = state.run
+    if not (run.finished or out_of_budget(run) or (run.stop_early and run.rounds and state.traffic.departed)):
+        return
+    over = run.last or run.hopeless or out_of_budget(run) or all(arm.dropped for arm in state.arms[:-1])
+    if over or _judge(journal).run.evidence > state.run.bar:  # on the traffic and the dependence that there were
+        _finish(journal, run.round, hopeless=run.hopeless)
+
+
+def _judge(journal: Journal) -> Any:
+    """Weigh the evidence, and if it needs a bar other than the one in force, record that."""
+    state = journal.current()
+    engine = verdict.weighed(state)
+    if engine.run.evidence > 0 and (calibration := verdict.new_calibration(state)):
+        journal.record(calibration)
+    return engine
+
+
+def _finish(journal: Journal, number: int, *, hopeless: bool = False, unspent: int = 0) -> None:
+    state = journal.state
+    planned = state.corrections.planned or None
+    if state.run.daily:  # so that each arm's last figures may come in late
+        planned = {arm: state.arms[row].count for arm, row in state.rows.items()}
+    journal.record(Finished(number, time(), hopeless, planned, unspent))
+    settle(journal)
+
+
+def settle(journal: Journal) -> None:
+    """After a change: close the last round if it is complete, so that nobody can add to it until the verdict suits;
+    and once the experiment has finished, keep its bar true to what happened."""
+    state = journal.state
+    run = state.run
+    if state.course.finished:
+        if verdict.bar_is_outdated(state):
+            _judge(journal)
+    elif run.owed == 0 and not run.daily and (run.last or out_of_budget(run)):
+        close(journal) if state.course.open else _decide(journal)
+
+
+def advance(journal: Journal) -> int:
+    """With no round open, the next one passes empty."""
+    state = journal.state
+    if not state.course.open and not state.course.finished and not state.run.rounds:
+        raise InputError("no round is open, so there is none to close: ask for the next, or finish the experiment")
+    if not state.course.open and not ask(journal):
+        return 0
+    unused = journal.state.run.owed
+    close(journal)
+    return unused
+
+
+def finish(journal: Journal) -> None:
+    state = journal.state
+    run = state.run
+    unspent = 0 if run.last else max(1, run.budget - run.spent - run.owed)
+    if state.course.open:
+        close(journal)
+    if not journal.state.course.finished:
+        _finish(journal, run.round, unspent=unspent)
+
+
+def checked_key(key: Any) -> str:
+    text = str(key)
+    if not isinstance(key, str | Integral) or not 0 < len(text) <= 200 or re.fullmatch(r"auto:\d+", text):
+        raise InputError(f"a key is text of 1 to 200 characters, and not like 'auto:12'; not {key!r}")
+    return text
+
+
+def earlier(journal: Journal, key: str, digest: str) -> Receipt | None:
+    """The receipt for a retry, if this is one."""
+    found = journal.find(key)
+    if key in journal.state.corrections.retracted:
+        raise InputError(f"the tell with the key {key!r} was retracted; use a new key")
+    if found and found.digest != digest:
+        raise InputError(f"the key {key!r} was already used for other values; use a new key")
+    return Receipt(key, 0, found.round, repeated=True) if found else None
+
+
+def tell(journal: Journal, told: Told, *, restating: bool = False) -> Receipt:
+    """Record a tell in its round, where round 0 stands for the open one. `settle` comes next."""
+    state, groups = journal.state, told.groups
+    total = groups[0].moments[0].n if len(groups) == 1 else sum(group.n for group in groups)
+    if not total:
+        return Receipt(None, 0, state.run.round)
+    if state.run.spent + total > _MOST:
+        raise InputError(f"that makes more than {_MOST:,} observations, which is past the limit")
+    if groups[0].items is not None:
+        _refuse_held_items(state, groups)
+    if not told.round and state.course.open:
+        told.round = state.run.round
+    else:
+        told.round = reach(journal, told.round or None)
+        state = journal.state
+    run = state.run
+    if (
+        state.course.finished and not restating
+        if run.daily
+        else state.course.finished or run.last or out_of_budget(run)
+    ):
+        _mark_unasked(state, told)
+    journal.record(told)
+    return Receipt(told.key or told.of or f"auto:{journal.state.events}", total, told.round)
+
+
+def replace(journal: Journal, told: Told) -> Receipt:
+    """Record one arm's tell in place of all that the arm has in that round."""
+    told.round = reach(journal, told.round or None)
+    retract(journal, None, [(told.round, told.groups[0].arm)])
+    return tell(journal, told, restating=True)
+
+
+def _refuse_held_items(state: State, groups: Sequence[Group]) -> None:
+    for group in groups:
+        for item in group.items or ():
+            if state.grades.has(group.arm, item):
+                raise InputError(
+                    f"arm {group.arm!r} already has item {item!r}. Tell all its epochs together, or correct it with "
+                    "replace (--replace)"
+                )
+
+
+def reach(journal: Journal, number: int | None) -> int:
+    """Return the round named, by default the open one. It may be the next if nothing is owed, or any later day."""
+    state = journal.state
+    if number is None:
+        if not state.course.open and not ask(journal):
+            raise InputError("the experiment has finished; to record a correction, name the round that it belongs to")
+        return journal.state.run.round
+    if number > state.run.round and (number <= state.run.rounds if state.run.daily else number == state.run.round + 1):
+        while number > journal.state.run.round and not journal.state.course.finished:
+            if journal.state.course.open and state.run.daily:
+                close(journal)
+            if not ask(journal) or not state.run.daily:
+                break
+    state = journal.state
+    if number > state.run.round:
+        word, stage = "day" if state.run.daily else "round", "finished after" if state.course.finished else "is at"
+        raise InputError(f"{word} {number} has not been issued: the experiment {stage} {word} {state.run.round}")
+    return number
+
+
+def _mark_unasked(state: State, told: Told) -> None:
+    """Sort the arms that are not owed this into those that make up for missing data, and excess."""
+    arms = {name: state.arms[state.rows[name]] for name in (group.arm for group in told.groups)}
+    unasked = [name for name, arm in arms.items() if not state.is_open(told.round) or arm.told >= arm.asked]
+    told.awaited = tuple(name for name in unasked if name in state.corrections.awaited)
+    told.excess = tuple(name for name in unasked if name not in state.corrections.awaited)
+
+
+def retract(journal: Journal, key: str | None, cells: Sequence[tuple[int, str]] = ()) -> int:
+    """Withdraw the tell with this key; or these rounds of these arms, from that sheet or from all tells."""
+    events, state, wanted = journal.events(), journal.state, set(cells)
+    if not cells and not any(isinstance(e, Told) and key_of(number, e) == key for number, e in enumerate(events, 1)):
+        raise InputError(f"no tell has the key {key!r}; `export` lists the keys")
+    owner = sheet_of if cells else key_of
+    hit = [
+        (told, group)
+        for number, told in standing_tells(events)
+        if key in (None, owner(number, told))
+        for group in told.groups
+        if not cells or (told.round, group.arm) in wanted
+    ]
+    if not hit:
+        return 0
+    # Once all is over, a tell can be replaced once. Replacing the replacement would be one more look, without end.
+    awaited = {
+        (told.round, group.arm)
+        for told, group in hit
+        if not state.is_open(told.round) and not (cells and state.run.daily)
+        if not state.course.finished or group.arm not in (*told.awaited, *told.excess)
+    }
+    n = sum(group.n for _, group in hit)
+    certified = verdict.judge(journal).certified_arm if state.course.finished and not state.run.daily else None
+    withdrawn = sorted({(told.round, group.arm) for told, group in hit}) if cells else ()
+    journal.record(Retracted(state.run.round, time(), key, n, sorted(arm for _, arm in awaited), withdrawn, certified))
+    return n
+
+
+def drop(journal: Journal, arm: str) -> None:
+    state = journal.state
+    if arm == journal.design.control:
+        raise InputError(f"{arm!r} is the control, which every comparison needs")
+    if not state.is_dropped(state.rows[arm]):
+        if sum(not state.is_dropped(row) for row in range(state.run.arms)) == 1:
+            raise InputError(f"{arm!r} is the last arm left, and cannot be dropped")
+        journal.record(Dropped(state.run.round, time(), arm))
+        settle(journal)

@@ -1,0 +1,115 @@
+"""Gathers a judgement, its estimates and its warnings into a result."""
+
+import dataclasses
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+from surearm.engine.verdict import weigh
+from surearm.experiment import diagnostics
+from surearm.experiment.estimates import Estimator, Reading
+from surearm.experiment.result import ArmResult, GuardrailResult, Point, Result
+from surearm.experiment.verdict import Judgement
+from surearm.simulation.results import Estimate
+
+
+def result_of(judgement: Judgement) -> Result:
+    state, engine = judgement.state, judgement.engine
+    design, run, course, names = state.design, engine.run, state.course, state.names
+    readers = [Estimator(judgement, m) for m in range(run.claims)]
+    readings = {name: readers[0].reading(row) for name, row in design.rows.items()}
+    points = _points(judgement)
+    found: dict[str, Any] = {}
+    if run.winner >= 0:
+        bound = readers[0].bound()
+        more = [reader.more_needed(run.winner) for reader in readers] if not judgement.passed else [None]
+        found = {
+            "bound": bound,
+            "interval": _interval(readers[0], readings[names[run.winner]].tested, bound),
+            "outcome_holds": _holds(judgement, 0),
+            "guardrails": tuple(_guardrail(judgement, reader) for reader in readers[1:]),
+            "more_needed": None if None in more else math.ceil(max(filter(None, more), default=0)),
+        }
+    return Result(
+        design=design,
+        arm=names[run.winner] if run.winner >= 0 else None,
+        score=run.winner_score,
+        posterior_success=run.winner >= 0 and run.winner_score >= run.credible,
+        certified=bool(judgement.passed),
+        passed=tuple(names[row] for row in judgement.passed),
+        evidence=run.evidence,
+        bar=judgement.bar,
+        done=course.finished,
+        hopeless=course.hopeless,
+        spent=state.spent,
+        round=run.round,
+        owed={} if run.daily else state.owed(),
+        arms=tuple(_arm(judgement, name, reading) for name, reading in readings.items()),
+        history=tuple(
+            Point(number, spent, {names[c[0]]: c[1] for c in changes}, {names[c[0]]: c[3] for c in changes})
+            for number, spent, changes in points
+        ),
+        warnings=tuple(diagnostics.warnings(judgement, points)),
+        rates=readers[0].rates or design.model.binary,
+        started=_moment(course.started),
+        updated=_moment(course.updated),
+        dates=tuple(sorted(state.sources.dates, key=state.sources.dates.__getitem__)),
+        restated=tuple(state.corrections.restated),
+        restated_at=_moment(state.corrections.restated_at),
+        **found,
+    )
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def _points(judgement: Judgement) -> list[list[Any]]:
+    history, (run, arms, _, _) = judgement.state.history, judgement.engine
+    latest = dataclasses.replace(history, points=[])
+    if [arm.count for arm in arms] != (history.counts or [0] * len(arms)):
+        latest.record(run, arms)
+    return [*history.points, *latest.points]
+
+
+def _arm(judgement: Judgement, name: str, reading: Reading) -> ArmResult:
+    row, mean = judgement.state.rows[name], reading.mean
+    arm, score = judgement.engine.arms[row], reading.score
+    if score is not None and judgement.engine.run.claims > 1:
+        score = min(score, arm.score)
+    value, low, high = (mean.value, mean.low, mean.high) if isinstance(mean, Estimate) else (mean, None, None)
+    return ArmResult(
+        name, arm.count, value, low, high, score, reading.lift, reading.relative_lift, judgement.state.is_dropped(row)
+    )
+
+
+def _interval(reader: Estimator, plain: Estimate | None, bound: float | None) -> Estimate | None:
+    """Selection flatters an arm, so only the cautious end moves."""
+    run, question = reader.engine.run, reader.question
+    if plain is None or (run.arms == 1 and not run.stop_early):
+        return plain
+    if question.controlled or question.sign > 0:
+        return dataclasses.replace(plain, low=min(plain.low, -math.inf if bound is None else bound))
+    return dataclasses.replace(plain, high=max(plain.high, math.inf if bound is None else bound))
+
+
+def _holds(judgement: Judgement, m: int) -> bool:
+    engine = judgement.engine
+    if judgement.passed:
+        return True
+    evidence = weigh(engine, m, engine.run.winner)
+    return evidence > 0 and engine.claims[m].judged > Estimator(judgement, m).needed()
+
+
+def _guardrail(judgement: Judgement, reader: Estimator) -> GuardrailResult:
+    reading, guardrail = reader.reading(judgement.engine.run.winner), judgement.state.design.guardrails[reader.m - 1]
+    mean = reading.mean.value if isinstance(reading.mean, Estimate) else reading.mean
+    rows = (judgement.engine.evidence[reader.claim.first + row] for row in range(judgement.engine.run.arms))
+    outcome = judgement.engine.evidence
+    blocks = [
+        judgement.state.names[row]
+        for row, own in enumerate(rows)
+        if outcome[row].score >= judgement.engine.run.credible > own.score and not own.excluded
+    ]
+    holds = _holds(judgement, reader.m)
+    return GuardrailResult(guardrail, reading.tested, holds, mean, reading.score, reader.rates, tuple(blocks))

@@ -1,0 +1,222 @@
+"""What can happen to an experiment. Its log is a list of these, and its state is their fold."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from surearm.stats.moments import Joint, Moments, Summary
+from surearm.storage import log
+
+
+class Group(NamedTuple):
+    """Observations of one arm, in the data's units: moments for the outcome and each guardrail.
+
+    With a test set, `values` also has each item's value of each of those metrics.
+    """
+
+    arm: str
+    moments: tuple[Moments, ...]
+    items: Sequence[str] | None = None
+    values: Sequence[Sequence[float]] | None = None
+
+    @property
+    def n(self) -> int:
+        return self.moments[0].n
+
+
+@dataclass(slots=True)
+class Asked:
+    """A round was issued."""
+
+    round: int
+    time: float
+    asks: Sequence[Sequence[Any]]  # [arm, n]
+    last: bool
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Told:
+    round: int
+    time: float
+    groups: Sequence[Group]
+    key: str | None = None
+    digest: str | None = None  # of what was told under the key
+    of: str | None = None  # the key of the tell that this continues
+    marks: Sequence[str] = ()  # the digests by which a table is recognised
+    sheet: Mapping[str, Any] | None = None  # see `sheets.Sheet`
+    date: str | None = None  # what the table calls the round
+    start: int | None = None  # the number of the first observation within its arm
+    order: Sequence[float] | None = None  # see `order.describe`
+    excess: Sequence[str] = ()  # at the end: the arms that were not asked for this, and those that make up for less
+    awaited: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class Closed:
+    round: int
+    time: float
+    planned: Mapping[str, int] | None = None  # the count that each arm that still owed would have reached
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Finished:
+    round: int
+    time: float
+    hopeless: bool
+    planned: Mapping[str, int] | None = None
+    unspent: int = 0  # what was left when the user ended it
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Retracted:
+    """Withdraws earlier tells: the one with the key `tell`, the `cells` of all, or with both the cells of that one."""
+
+    round: int
+    time: float
+    tell: str | None
+    n: int
+    awaited: Sequence[str]  # the arms that may make it up without that being excess
+    cells: Sequence[Sequence[Any]] = ()  # [round, arm]
+    certified: str | None = None  # the arm that held a certificate before
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Failed:
+    round: int
+    time: float
+    arm: str
+    n: int
+    message: str
+    start: int | None = None
+    items: Sequence[str] = ()
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Dropped:
+    round: int
+    time: float
+    arm: str
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Calibrated:
+    round: int
+    time: float
+    bar: float
+    method: str  # the version of each metric's scores
+    traffic: str | None = None  # the digest of the rounds as they happened, if not as planned
+    key: ClassVar[None] = None
+
+
+Event = Asked | Told | Closed | Finished | Retracted | Failed | Dropped | Calibrated
+
+_KINDS: dict[type, str] = {
+    Asked: "round",
+    Told: "tell",
+    Finished: "close",
+    Closed: "close",
+    Retracted: "retract",
+    Failed: "failure",
+    Dropped: "drop",
+    Calibrated: "bar",
+}
+_TYPES = {kind: event for event, kind in _KINDS.items()}
+_DEFAULTS = {
+    event: {field.name: field.default for field in dataclasses.fields(event)[2:] if field.name != "key"}
+    for event in _KINDS
+}
+
+
+def encode(event: Event) -> log.Event:
+    """The event as it is stored and exported. Whatever format 1 wrote is still valid."""
+    fields = _DEFAULTS[type(event)].items()
+    data = {name: value for name, default in fields if (value := getattr(event, name)) != default}
+    if type(event) is Told:
+        data["groups"] = list(map(encode_group, event.groups))
+    elif type(event) is Finished:
+        data["finished"] = True
+    elif type(event) is Retracted:
+        data["key"] = data.pop("tell")
+    return log.Event(_KINDS[type(event)], event.round, data, event.key, event.time)
+
+
+def decode(stored: log.Event) -> Event:
+    kind, data = _TYPES[stored.kind], dict(stored.data)
+    if kind is Told:
+        data |= {"groups": list(map(_decode_group, data["groups"])), "key": stored.key}
+    elif kind is Retracted:
+        data["tell"] = data.pop("key")
+    elif kind is Closed and data.pop("finished", False):
+        kind = Finished
+    elif kind is Closed:
+        data.pop("hopeless", None)
+    event: Event = kind(stored.round, stored.time, **data)
+    return event
+
+
+def encode_group(group: Group) -> list[Any]:
+    """[arm, n, mean, m2, m3], with null for a moment that was not reported, then whatever else there is."""
+    first, *others = (
+        [part.tolist() for part in each[1:]]
+        if isinstance(each, Joint)
+        else [None if math.isnan(part) else float(part) for part in each[1:]]
+        for each in group.moments
+    )
+    more = {"guardrails": others, "items": group.items, "values": group.values}
+    more = {name: value for name, value in more.items() if value}
+    return [group.arm, int(group.n), *first, *([more] if more else [])]
+
+
+def _decode_group(stored: Sequence[Any]) -> Group:
+    arm, n, mean, m2, m3, *rest = stored
+    more = rest[0] if rest else {}
+    moments = tuple(
+        Joint(n, *map(np.array, parts))
+        if isinstance(parts[0], list)
+        else Summary(n, *(math.nan if part is None else part for part in parts))
+        for parts in [(mean, m2, m3), *more.get("guardrails", ())]
+    )
+    return Group(arm, moments, more.get("items"), more.get("values"))
+
+
+def key_of(number: int, event: Told) -> str:
+    """The key that retracts a tell. One that was given none goes by its number in the log."""
+    return event.key or event.of or f"auto:{number}"
+
+
+def sheet_of(number: int, event: Told) -> str:
+    """The key that all versions of one sheet go by."""
+    return event.sheet.get("key") or key_of(number, event) if event.sheet else key_of(number, event)
+
+
+def standing(events: Sequence[Event]) -> list[tuple[int, Event]]:
+    """The numbered events, without retractions and what they withdrew."""
+    keys: set[str | None] = set()
+    cells: set[tuple[Any, ...]] = set()
+    found: list[tuple[int, Event]] = []
+    for number, event in reversed(list(enumerate(events, 1))):
+        if isinstance(event, Retracted):
+            cells |= {(event.tell, *cell) for cell in event.cells}
+            keys |= set() if event.cells else {event.tell}
+        elif isinstance(event, Told) and (keys or cells):
+            owners = None, sheet_of(number, event)
+            kept = [g for g in event.groups if all((owner, event.round, g.arm) not in cells for owner in owners)]
+            if key_of(number, event) not in keys:
+                found.append((number, dataclasses.replace(event, groups=kept)))
+        else:
+            found.append((number, event))
+    return found[::-1]
+
+
+def standing_tells(events: Sequence[Event]) -> Iterator[tuple[int, Told]]:
+    return ((number, event) for number, event in standing(events) if isinstance(event, Told))

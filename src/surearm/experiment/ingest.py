@@ -1,0 +1,180 @@
+"""Checks what users tell, and turns it into the groups that the log keeps."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surearm import checks, tables
+from surearm.design import Design
+from surearm.errors import InputError
+from surearm.experiment.events import Group
+from surearm.experiment.items import Catalogue
+from surearm.limits import MAX_BUDGET, MAX_VALUE
+from surearm.models.base import Question
+from surearm.stats.moments import Moments, Summary
+
+Columns = Mapping[str, NDArray[np.float64]]
+_NUMBER = (float, int)
+
+
+def digest(*content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:32]
+
+
+def checked_values(design: Design, arm: str, values: Any) -> Columns:
+    """One number or many, or the same for each column."""
+    name = f"the values of arm {arm!r}"
+    columns = design.checked_columns(name, values)
+    for vector in (columns[question.metric.name] for question in design.questions if question.binary):
+        if len(odd := ((vector != 0) & (vector != 1)).nonzero()[0]):
+            raise InputError(
+                f"{name} must be 0 or 1 under the Bernoulli model: number {odd[0] + 1} is {vector[odd[0]]:g}"
+            )
+    return columns
+
+
+def of_values(design: Design, arm: str, values: Any) -> Group:
+    one = values
+    if type(one) is not float and (type(one) is list or (type(one) is np.ndarray and one.ndim == 1)) and len(one) == 1:
+        one = one[0]
+    plain = isinstance(one, _NUMBER) and not design.guardrails and len(design.columns) == 1
+    if plain and (one in (0, 1) if design.model.binary else abs(one) <= MAX_VALUE):  # NumPy would be slow
+        return Group(arm, (Summary(1, float(one)),))
+    return of_columns(design, arm, checked_values(design, arm, values))
+
+
+def of_columns(design: Design, arm: str, columns: Columns) -> Group:
+    if not len(columns[design.metric.name]):
+        return Group(arm, (Summary(0, 0.0),))
+    return Group(arm, tuple(question.metric.moments(columns) for question in design.questions))
+
+
+def of_items(design: Design, catalogue: Catalogue, arm: str, columns: Columns, items: Any) -> Group:
+    """Several values of one item are its epochs, and count as their mean."""
+    texts = [catalogue.find(item) for item in ([items] if isinstance(items, str) or np.isscalar(items) else items)]
+    if len(texts) != len(columns[design.metric.name]):
+        raise InputError(f"arm {arm!r} has {len(columns[design.metric.name]):,} values for {len(texts):,} items")
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    if len(places) < len(texts):
+        ids = np.array([places[text] for text in texts])
+        columns = {name: np.bincount(ids, values) / np.bincount(ids) for name, values in columns.items()}
+    for question in design.questions:
+        if question.model.binary and (columns[question.metric.name] % 1).any():
+            raise InputError(f"arm {arm!r} has epochs that disagree, whose mean is no 0/1 outcome: leave the model out")
+    values = [columns[question.metric.name].tolist() for question in design.questions]
+    return of_columns(design, arm, columns)._replace(items=list(places), values=values)
+
+
+def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any]) -> Group:
+    """`given` has `mean`, `sd`, `skew` and `successes`: with guardrails, each by metric."""
+    if design.items is not None or any(question.metric.derived for question in design.questions):
+        raise InputError("items, ratios and covariates need each observation, which a summary does not give")
+
+    def of_metric(question: Question) -> Summary:
+        name, outcome = question.metric.name, question is design.question
+        own = {
+            key: each.get(name) if isinstance(each, Mapping) else each if outcome else None
+            for key, each in given.items()
+        }
+        if not outcome and own["mean"] is own["successes"] is None:
+            raise InputError(f"the guardrail {name!r} needs its figures too, as in mean={{{name!r}: ...}}")
+        return _summary(question, checks.whole("n", n, 0, MAX_BUDGET), **own)
+
+    try:
+        return Group(arm, tuple(map(of_metric, design.questions)))
+    except InputError as error:
+        raise InputError(f"summary of arm {arm!r}: {error}") from None
+
+
+def _summary(question: Question, n: int, mean: Any, sd: Any, skew: Any, successes: Any) -> Summary:
+    if (mean is None) == (successes is None) or (mean is None and (sd, skew) != (None, None)):
+        raise InputError("give n with either mean (and sd and skew) or successes")
+    if successes is not None:
+        successes = checks.whole("successes", successes, 0, MAX_BUDGET)
+        if successes > n:
+            raise InputError(f"successes ({successes:,}) cannot exceed n ({n:,})")
+        return Summary.of_successes(n, successes) if n else Summary(0, 0.0)
+    if n <= 1 and sd != sd:  # what pandas gives as the sd of one value
+        sd = skew = None
+    if sd is not None and (sd := checks.number("sd", sd)) < 0:
+        raise InputError(f"sd cannot be negative: {sd!r}")
+    if skew is not None and sd is None:
+        raise InputError("skew needs sd")
+    skew = None if skew is None or ((n <= 2 or sd == 0) and skew != skew) else checks.number("skew", skew)
+    mean = checks.number("mean", mean)
+    return _fitted(question, Summary.of_statistics(n, mean, sd, skew)) if n else Summary(0, 0.0)
+
+
+def _fitted(question: Question, summary: Summary) -> Summary:
+    """The model may refuse a summary. Only what it knows for sure, the moments of 0/1 outcomes, is filled in here."""
+    complete = question.model.complete(summary, 0.0)
+    return complete if question.binary else summary
+
+
+def of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> Group:
+    """One arm's rows of one round."""
+    try:
+        arm = design.find(row.arm)
+        if design.items is not None:
+            if row.items is None or row.columns is None:
+                raise InputError("a test set needs each row's item: name its column with --item")
+            return of_items(design, catalogue, arm, row.columns, row.items)
+        if design.model.binary and row.first_nonbinary:
+            raise InputError(f"{row.first_nonbinary} is not 0 or 1, as the Bernoulli model needs")
+        if len(row.moments) != len(design.questions) or design.metric.derived == isinstance(row.moments[0], Summary):
+            raise InputError("the table was read without the design's columns; give tell_table the file itself")
+        pairs = zip(design.questions, row.moments, strict=True)
+        return Group(arm, tuple(_fitted(q, m) if isinstance(m, Summary) and m.n else m for q, m in pairs))
+    except InputError as error:
+        raise InputError(f"{row.where}, arm {row.arm!r}: {error}") from None
+
+
+def merged(one: Group, other: Group) -> Group:
+    moments = tuple(a.merge(b) for a, b in zip(one.moments, other.moments, strict=True))  # type: ignore[arg-type]
+    if one.items is None or one.values is None or other.items is None or other.values is None:
+        return Group(one.arm, moments)
+    values = [[*a, *b] for a, b in zip(one.values, other.values, strict=True)]
+    return Group(one.arm, moments, [*one.items, *other.items], values)
+
+
+def same(one: Group, other: Group) -> bool:
+    """Whether two groups have the same moments, but for the order in which they were summed."""
+
+    def alike(a: Moments, b: Moments) -> bool:
+        scale = np.sqrt(np.nan_to_num(np.max(np.abs(a.m2))) / a.n)
+        means = np.allclose(a.mean, b.mean, 1e-12, 1e-9 * scale)
+        return bool(a.n == b.n and means and np.allclose(a.m2, b.m2, 1e-7, 1e-9 * a.n * scale**2, equal_nan=True))
+
+    return all(map(alike, one.moments, other.moments))
+
+
+def since(design: Design, before: Group, total: Group) -> Group:
+    """The observations that turn one running total into the next."""
+    n = total.n - before.n
+    if n < 0:
+        raise InputError(f"its running total of {total.n:,} is under the {before.n:,} observations already told")
+    pairs = zip(design.questions, before.moments, total.moments, strict=True)
+    return Group(total.arm, tuple(_since(old, new, n, question.binary) for question, old, new in pairs))
+
+
+def _since(before: Any, total: Any, n: int, binary: bool) -> Any:
+    late = "which happens when earlier users go on converting; export each user or day once, with the day first seen"
+    if n == 0:
+        if not np.allclose(total.mean, before.mean, 1e-3, 1e-12):
+            raise InputError(f"its running mean changed though its count did not, {late}")
+        return total._replace(n=0)
+    rest = total.merge(before._replace(n=-before.n, m2=-before.m2, m3=-before.m3))
+    if not isinstance(rest, Summary):
+        return rest
+    if binary:
+        if not 0 <= round(n * rest.mean) <= n:
+            raise InputError(f"its running successes changed by {round(n * rest.mean):,} in {n:,} observations, {late}")
+        return Summary.of_successes(n, round(n * rest.mean))
+    if rest.m2 < -0.05 * total.m2:
+        raise InputError("its running sd is too small for the observations already told")
+    flat = rest.m2 < 0 or n == 1  # a rounded sd can leave a little less than nothing
+    return Summary(n, rest.mean) if flat and not math.isnan(rest.m2) else rest

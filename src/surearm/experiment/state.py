@@ -1,0 +1,373 @@
+"""An experiment's state: the fold of its log. `apply` is the one way in."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from surearm.core.contrast import Adjustment, grade_range, observe, paired
+from surearm.core.requests import prune, request, unlist_dropped
+from surearm.core.state import Arms, Run
+from surearm.core.traffic import TrafficLog
+from surearm.design import Design
+from surearm.engine.rounds import close_round, drop, open_round, out_of_budget, receive, release
+from surearm.engine.start import new_engine
+from surearm.engine.verdict import rescore
+from surearm.experiment.events import (
+    Asked,
+    Calibrated,
+    Closed,
+    Dropped,
+    Event,
+    Failed,
+    Finished,
+    Group,
+    Retracted,
+    Told,
+    key_of,
+    sheet_of,
+    standing,
+)
+from surearm.experiment.items import Catalogue, Grades, Numbering
+from surearm.experiment.order import Series
+from surearm.experiment.peeking import Corrections
+from surearm.experiment.splits import Splits
+from surearm.stats.moments import Joint, Summary
+
+_POINTS = 48
+
+
+@dataclass
+class History:
+    """The course of an experiment at a bounded number of points, each `[round, spent, changes]`.
+
+    A change is `[row, count, oriented mean, score]` of an arm with news.
+    """
+
+    points: list[list[Any]] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    due: int = 0  # the spend from which the next point is kept
+
+    def record(self, run: Run, arms: Arms) -> None:
+        before = self.counts or [0] * len(arms)
+        changes = [[row, arm.count, arm.mean, arm.score] for row, arm in enumerate(arms) if arm.count != before[row]]
+        self.counts = [arm.count for arm in arms]
+        self.points.append([run.round, sum(self.counts), changes])
+        every_round = 0 < run.rounds <= 2 * _POINTS or (len(changes) > 1 and len(self.points) < _POINTS // 2)
+        self.due = 0 if every_round else run.spent + run.budget // _POINTS
+
+
+@dataclass
+class Course:
+    """Where the experiment stands."""
+
+    open: bool = False
+    finished: bool = False
+    hopeless: bool = False
+    opened_at: int = 0  # the spend when the open round was issued
+    asks: Sequence[Sequence[Any]] = ()  # of the latest round, as issued
+    days: list[Sequence[Sequence[Any]]] = field(default_factory=list)  # every day's asks
+    started: float | None = None
+    updated: float | None = None  # when data last came in
+
+
+@dataclass
+class Sources:
+    """What is known of where the data came from."""
+
+    seen: dict[str, str] = field(default_factory=dict)  # the keys of the tables told, by digest
+    sheets: dict[str, dict[str, Any]] = field(default_factory=dict)  # the latest version of each, by key
+    dates: dict[str, int] = field(default_factory=dict)
+    failures: dict[str, int] = field(default_factory=dict)
+    assumed_skew: bool = False
+    zero_one: list[bool] = field(default_factory=list)  # by claim: all values so far were 0 or 1
+
+
+class State:
+    def __init__(self, design: Design, calibration: Calibrated | None) -> None:
+        self.design, self.calibration = design, calibration
+        self.engine = new_engine(design, calibration.bar if calibration else 0.0)
+        self.run, self.arms = self.engine.run, self.engine.arms
+        self.names, self.rows = [*design.contenders, design.control or ""], design.rows
+        self.events = 0
+        self.course, self.history, self.corrections = Course(), History(), Corrections()
+        self.traffic, self.splits = TrafficLog(self.run.rounds, self.run.budget), Splits()
+        self.grades, self.numbering = Grades(design.control), Numbering()
+        self.series: dict[str, Series] = {}
+        self.sources = Sources(zero_one=[question.may_be_binary for question in design.questions])
+        for claim, zero_one in zip(self.engine.claims, self.sources.zero_one, strict=True):
+            claim.value_range = claim.value_range or float(zero_one)
+        self.stale = False  # ratios and covariates wait for a fold of the whole log, which gives their weights
+        self._adjustments: dict[int, Adjustment] = {}
+        self._proposal: list[tuple[str, int]] | None = None
+
+    @functools.cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.design)
+
+    @classmethod
+    def of_log(
+        cls, design: Design, calibration: Calibrated | None, events: Sequence[Event], *, excess: bool = True
+    ) -> "State":
+        """Fold a whole log, without retracted data, and with late data in its round."""
+        state = cls(design, calibration)
+        late: dict[int, list[tuple[int, Event]]] = {}
+        timely, tells, current = [], [], 0
+        for number, event in standing(events):
+            if isinstance(event, Asked | Closed | Finished):
+                current = event.round if isinstance(event, Asked) else 0
+            if isinstance(event, Told):
+                if not excess and event.excess:
+                    event = dataclasses.replace(event, groups=[g for g in event.groups if g.arm not in event.excess])
+                tells.append(event)
+            if isinstance(event, Told) and event.round != current and state.rounds_matter:
+                late.setdefault(event.round, []).append((number, event))
+            else:
+                timely.append((number, event))
+        state._adjust(tells)
+        for number, event in timely:
+            if isinstance(event, Asked | Closed | Finished):
+                for late_number, late_event in late.pop(state.run.round, []):
+                    state.apply(late_number, late_event, corrected=False)
+            state.apply(number, event, corrected=False)
+        for event in events:
+            state.corrections.follow(event)
+        state.events, state._adjustments = len(events), {}
+        return state
+
+    def _adjust(self, tells: list[Told]) -> None:
+        for m, (question, claim) in enumerate(zip(self.design.questions, self.engine.claims, strict=True)):
+            blocks: dict[Any, Joint] = {}
+            for event in tells if question.metric.derived else ():
+                for group in event.groups:
+                    place, joint = (event.round * claim.within_rounds, group.arm), group.moments[m]
+                    assert isinstance(joint, Joint)
+                    blocks[place] = blocks[place].merge(joint) if place in blocks else joint
+            if blocks:
+                self._adjustments[m] = Adjustment(question.metric.per is not None, blocks)
+                claim.inflation = self._adjustments[m].inflation
+
+    @property
+    def rounds_matter(self) -> bool:
+        """Whether data must be counted in the round that it belongs to."""
+        return bool(self.run.rounds) or self.design.control is not None or self.design.items is not None
+
+    def is_open(self, round_number: int) -> bool:
+        return self.course.open and round_number == self.run.round
+
+    def needs_whole_log(self, event: Event) -> bool:
+        """Whether the event takes data back, changes a closed round, or needs scores that are stale."""
+        if type(event) is Told:
+            return not (self.course.open and event.round == self.run.round) and self.rounds_matter
+        return type(event) is Retracted or (self.stale and type(event) is Closed)
+
+    def apply(self, number: int, event: Event, corrected: bool = True) -> None:
+        """Follow an event. What it says was decided stands, whatever the data now say."""
+        self.events = number
+        if _HANDLERS[type(event)](self, event) and corrected:
+            self.corrections.follow(event)
+
+    # Each handler returns whether its event may bear on `corrections`.
+
+    def proposal(self) -> list[tuple[str, int]]:
+        """What the rule would ask for next. It is worked out once, for the command that issues it and for `apply`."""
+        if self._proposal is None:
+            run, arms, self._proposal = self.run, self.arms, []
+            run.finished = run.hopeless = False
+            if not out_of_budget(run):
+                open_round(run, arms)
+                self._proposal = [(self.names[row], arms[row].asked) for row in self.listed()]
+        return self._proposal
+
+    def _asked(self, event: Asked) -> bool:
+        run, course = self.run, self.course
+        if course.open:  # format 1 closed a complete round without saying so
+            self._close()
+        if self.proposal() is not event.asks and self.proposal() != [tuple(ask) for ask in event.asks]:
+            for row in self.listed():
+                self.arms[row].asked = 0
+            prune(run, self.arms)
+            for name, n in event.asks:
+                request(run, self.arms, self.rows[name], n)
+            run.owed, run.ranked = prune(run, self.arms), False
+        run.round, run.last, self._proposal = event.round, event.last, None
+        course.open, course.opened_at, course.asks = True, run.spent, event.asks
+        course.started = course.started or event.time
+        if run.daily:
+            course.days.append(event.asks)
+        return False
+
+    def _told(self, event: Told) -> bool:
+        run, timely = self.run, self.course.open and event.round == self.run.round
+        for group in event.groups:
+            row, n = self.rows[group.arm], group.moments[0].n
+            arm = self.arms[row]
+            before = arm.told, run.owed
+            if timely and not arm.listed:
+                request(run, self.arms, row, 0)
+            receive(run, arm, n)
+            self._observe(group, row, event.round)
+            if not timely:  # only where rounds do not matter, so it joins the arm's moments where they stand
+                (arm.told, run.owed), run.ranked = before, False
+                rescore(self.engine, row)
+                self.traffic.add_late(row, n)
+                self.splits.add_late(event.round, group.arm, n)
+            if event.start is not None:
+                self.numbering.take(group.arm, event.start, n, scored=True)
+            if event.order is not None and isinstance(group.moments[0], Summary):
+                self.series.setdefault(group.arm, Series()).add(group.moments[0], event.order)
+        if event.time > (self.course.updated or 0.0):
+            self.course.updated = event.time
+        if event.marks:
+            self.sources.seen |= dict.fromkeys(event.marks, key_of(self.events, event))
+        if event.sheet:
+            known = self.sources.sheets.get(key := sheet_of(self.events, event))
+            if "fingerprint" in event.sheet and (not known or known["number"] < self.events):
+                self.sources.sheets[key] = {**event.sheet, "number": self.events}
+        if event.date is not None:
+            self.sources.dates[event.date] = event.round
+        return bool(event.excess or event.awaited)
+
+    def _observe(self, group: Group, row: int, round_number: int) -> None:
+        _, _, claims, evidence = self.engine
+        for m, moments in enumerate(group.moments):
+            claim = claims[m]
+            if type(moments) is Summary:
+                n, mean, m2, m3 = moments
+            elif m in self._adjustments and isinstance(moments, Joint):
+                weights = self._adjustments[m].weights(round_number * claim.within_rounds, group.arm)
+                n, mean, m2, m3 = moments.combined(*weights)
+            else:
+                self.stale = True
+                continue
+            if self.sources.zero_one[m] and not abs(m2 - n * mean * (1 - mean)) <= 0.01 * m2 + 1e-12 * n:
+                self.sources.zero_one[m], claim.value_range = False, 0.0
+            if m3 != m3:  # NaN, as is a missing m2
+                bad_tail = claim.sign if row == self.run.arms else -claim.sign
+                n, mean, m2, m3 = self.design.questions[m].model.complete(Summary(n, mean, m2, m3), bad_tail)
+                self.sources.assumed_skew = True
+            if group.items is None or not self.design.questions[m].paired or row == self.run.arms:
+                observe(claim, evidence[claim.first + row], n, claim.sign * (mean - claim.origin), m2, claim.sign * m3)
+        if group.items is not None and group.values is not None:
+            self._pair(group.arm, group.items, group.values)
+
+    def _pair(self, name: str, items: Sequence[str], values: Sequence[Sequence[float]]) -> None:
+        run, arms, claims, evidence = self.engine
+        pairs: dict[str, list[tuple[Sequence[float], Sequence[float]]]] = {}
+        for arm, own, control in self.grades.add(name, items, values):
+            pairs.setdefault(arm, []).append((own, control))
+        for arm, completed in pairs.items():
+            row = self.rows[arm]
+            request(run, arms, row, 0)
+            for m, (question, claim) in enumerate(zip(self.design.questions, claims, strict=True)):
+                if question.paired:
+                    margin, level = question.relative * question.target, evidence[claim.control].mean
+                    oriented = [(claim.sign * own[m], claim.sign * control[m]) for own, control in completed]
+                    gaps = np.array([paired(own, control, margin, level) for own, control in oriented])
+                    observe(claim, evidence[claim.first + row], *Summary.of_values(gaps))
+                    *_, seen = (self.grades.note_pair(m, *pair) for pair in oriented)
+                    claim.value_range = 1.0 if question.binary or self.sources.zero_one[m] else grade_range(*seen)
+
+    def _closed(self, event: Closed) -> bool:
+        self._close()
+        return event.planned is not None or bool(self.corrections.planned)
+
+    def _finished(self, event: Finished) -> bool:
+        self._close()
+        self.course.finished, self.course.hopeless = True, event.hopeless
+        return True
+
+    def _close(self) -> None:
+        run, course = self.run, self.course
+        if not course.open:
+            return
+        first = self.arms[self.arms[0].listing]
+        if run.listed == 1 and first.asked == first.told:
+            self.traffic.add(run.round, course.opened_at, first.asked, None)
+        else:
+            counts = self.counts()
+            self.traffic.add(run.round, course.opened_at, sum(asked for asked, _ in counts.values()), counts)
+            if not run.scarce:
+                self.splits.add(run, {self.names[row]: each for row, each in counts.items()})
+        close_round(self.engine)
+        course.open = False
+        if self.grades.failed:
+            self._retire()
+        if run.spent >= self.history.due or run.finished:
+            self.history.record(run, self.arms)
+
+    def _retire(self) -> None:
+        """An arm that has failed on some items runs out before its count says so."""
+        for name, arm in zip(self.design.contenders, self.arms, strict=False):
+            if not arm.dropped and not self.grades.next_items(self.catalogue, name, 1):
+                arm.dropped, self.run.ranked = True, False
+        unlist_dropped(self.run, self.arms)
+
+    def _failed(self, event: Failed) -> bool:
+        self.sources.failures[event.arm] = self.sources.failures.get(event.arm, 0) + event.n
+        if event.start is not None:
+            self.numbering.take(event.arm, event.start, event.n, scored=False)
+        if event.items:
+            self.grades.failed.setdefault(event.arm, {}).update(dict.fromkeys(event.items, True))
+            if self.is_open(event.round):
+                release(self.run, self.arms[self.rows[event.arm]], len(event.items))
+            owed = self.owed()
+            due = self.grades.todo(self.catalogue, owed)
+            for name, n in owed.items():  # nothing can be owed of items that no longer exist
+                release(self.run, self.arms[self.rows[name]], n - len(due.get(name, ())))
+        return False
+
+    def _dropped(self, event: Dropped) -> bool:
+        drop(self.engine, self.rows[event.arm])
+        if not self.course.open:
+            unlist_dropped(self.run, self.arms)
+        return False
+
+    def _calibrated(self, event: Calibrated) -> bool:
+        self.calibration, self.run.bar = event, event.bar
+        return False
+
+    def listed(self) -> list[int]:
+        return [self.arms[place].listing for place in range(self.run.listed)]
+
+    def is_dropped(self, row: int) -> bool:
+        """By the user."""
+        return self.engine.evidence[row].excluded
+
+    def counts(self) -> dict[int, list[int]]:
+        """What the open round asked of each row and what it got, leaving out a paired control, which follows them."""
+        rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.course.open else []
+        left_out = self.run.arms if self.run.paired else None
+        return {r: [self.arms[r].asked, self.arms[r].told] for r in rows if r != left_out and not self.is_dropped(r)}
+
+    def owed(self) -> dict[str, int]:
+        rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.course.open else []
+        return {self.names[r]: n for r in rows if (n := self.arms[r].asked - self.arms[r].told) > 0}
+
+    def todo(self) -> dict[str, list[Any]]:
+        """The items that are owed, by their ids."""
+        due = self.grades.todo(self.catalogue, self.owed())
+        return {arm: list(map(self.catalogue.id_of, items)) for arm, items in due.items()}
+
+    @property
+    def spent(self) -> float:
+        """Observations, or with prices money."""
+        if self.design.costs is None:
+            return self.run.spent
+        money = math.fsum(self.design.price(name) * self.arms[row].count for name, row in self.rows.items())
+        return int(money) if money.is_integer() else float(f"{money:.13g}")
+
+
+_HANDLERS: dict[type, Any] = {
+    Asked: State._asked,
+    Told: State._told,
+    Closed: State._closed,
+    Finished: State._finished,
+    Failed: State._failed,
+    Dropped: State._dropped,
+    Calibrated: State._calibrated,
+}

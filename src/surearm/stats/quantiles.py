@@ -1,0 +1,39 @@
+"""Tails and quantiles. SciPy is slow to import, so it is loaded only where the normal distribution will not do."""
+
+import math
+from statistics import NormalDist
+
+Z95 = NormalDist().inv_cdf(0.975)
+
+
+def chance(score: float) -> float:
+    """Phi."""
+    return math.erfc(-score / math.sqrt(2)) / 2
+
+
+def score_beyond(tail: float) -> float:
+    """The normal score that is exceeded with this chance."""
+    return -NormalDist().inv_cdf(tail)
+
+
+def student(df: float) -> float:
+    """The 97.5% point of Student's t."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.975))
+
+
+def student_score(t: float, df: float) -> float:
+    """The normal score with the same tail as this t."""
+    from scipy.special import ndtri, stdtr
+
+    return math.copysign(min(abs(t), -float(ndtri(stdtr(df, -abs(t))))), t)
+
+
+def chi_square_unlikely(value: float, df: float, level: float) -> bool:
+    """Whether so large a chi-square has less than this chance, which is at most 0.1."""
+    if value <= df + math.sqrt(2 * df):
+        return False
+    from scipy.special import chdtrc
+
+    return bool(chdtrc(df, value) < level)
