@@ -53,8 +53,8 @@ def test_with_a_control_each_arm_is_equally_likely_in_any_place():
 def test_a_large_round_takes_a_bounded_number_of_equal_calls():
     calls = order_of(design(budget=1_000_000, control="a", rounds=1))
     sizes = [n for _, n in calls]
-    assert (sum(sizes), 1_000 < len(calls) < 3_000) == (1_000_000, True)
-    assert max(sizes) - min(sizes) <= 2
+    assert (sum(sizes), 300 < len(calls) < 3_000) == (1_000_000, True)
+    assert max(sizes) < 1.01 * min(sizes)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

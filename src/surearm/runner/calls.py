@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from surearm.design import Design
 
 _CALLS_WITH_CONTROL = 2048  # in a round, about
+_CALLS_IF_LARGE, _LARGE = 512, 100_000  # the same, in a round of more observations than that
 _CALLS_WITHOUT = 1024
 _TURNS = 8  # the calls of each arm in a round: at least so many with a control, and at most without
 _WORKERS = 64  # the most that a round without a control is cut finer for
@@ -30,7 +31,9 @@ def turns(design: Design, owed: Mapping[str, int], workers: int, largest: int) -
         most = min(_TURNS, _CALLS_WITHOUT // len(owed)) if len(owed) > 1 else 1
         most = max(1, most, -(-min(workers, _WORKERS) // len(owed)))
         return {arm: max(min(n, most), -(-n // largest)) for arm, n in owed.items()}
-    size = min(largest, -(-sum(owed.values()) // max(_CALLS_WITH_CONTROL, _TURNS * len(owed))))
+    total = sum(owed.values())
+    calls = max(_CALLS_IF_LARGE if total > _LARGE else _CALLS_WITH_CONTROL, _TURNS * len(owed))
+    size = min(largest, -(-total // calls))
     return {arm: -(-n // size) for arm, n in owed.items()}
 
 
