@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from runner.conftest import short_pauses  # noqa: F401
 
+import surearm as sa
+
 
 def script(surearm, *lines):
     surearm.write(*lines, name="bench.sh")
@@ -123,3 +125,14 @@ def test_resuming_neither_repeats_nor_skips(surearm, stop):
         assert "Traceback" not in error
     assert surearm.json("run exp.db --command", command)["done"]
     assert scored(surearm, "a") == list(range(8))
+
+
+def test_items_reach_the_program(surearm):
+    items = ["a; touch x", "{arm}", "it's", "7"]
+    design = sa.Design(["a", "b"], 8, control="a", items=items, false_rate=None, guardrails=[sa.Guardrail("n", -1)])
+    sa.Experiment.create("exp.db", design).close()
+    surearm.write('echo "$1|$SUREARM_ITEM" >> calls', "echo value=${#1} n=$#", name="grade.sh")
+    assert "would obey" in surearm.refused("run exp.db --command", "sh -c 'echo {item}'")
+    assert "{item}" in surearm.refused("run exp.db --command", "sh grade.sh {index}")
+    assert surearm.json("run exp.db --command", "sh grade.sh {item}")["means"] == {"a": 5, "b": 5}
+    assert sorted(Path("calls").read_text().splitlines()) == sorted(2 * [f"{item}|{item}" for item in items])

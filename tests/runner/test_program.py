@@ -104,3 +104,39 @@ def test_only_unquoted_operators_are_refused():
     for line in ("echo a >/dev/null", "echo a 2>&1", "echo a && echo b", "cat < file"):
         with pytest.raises(sa.InputError, match="without a shell"):
             Command(line)
+
+
+@pytest.mark.parametrize(
+    ("output", "pattern", "value"),
+    [
+        ("time: 1.23 s", None, 1230),
+        ("time: 1.23 s", r"time: ([\d.]+)", 1230),
+        ("bench: 5,122 ns/iter (+/- 87)", r"([\d,]+) ns/iter", 0.005122),
+        ("elapsed=1:02.5", None, 62_500),
+        ("12", None, 12),
+    ],
+)
+def test_units_are_converted(output, pattern, value):
+    read = reader(pattern, metric=sa.Metric("time", unit="ms"))
+    assert read(output) == pytest.approx(value)
+    with pytest.raises(sa.InputError, match="cannot be converted"):
+        reader(metric=sa.Metric("time", unit="ms"))("12 MB")
+
+
+@pytest.mark.parametrize(
+    ("output", "pattern"),
+    [
+        ('warming up\n{"ok": true, "time": "1.5 s", "answer": "x"}', None),
+        ('warming up\n{\n  "ok": 1,\n  "time": 1500\n}\n', None),
+        ("ok=0\nok=pass time=1.5 s\ndone", None),
+        ("ok=1,time=1,500", None),
+        ("time = 1500ms\nok = 1", None),
+        ("1 in 1.5 s", r"(?P<ok>\d) in (?P<time>[\d.]+)"),
+    ],
+)
+def test_several_columns(output, pattern):
+    guardrail = sa.Guardrail(sa.Metric("time", unit="ms"), 2000, "below")
+    read = reader(pattern, metric="ok", model=sa.Bernoulli(), target=0.5, guardrails=[guardrail])
+    assert read(output) == {"ok": 1, "time": 1500}
+    with pytest.raises(sa.MeasurementError, match="no finite number for"):
+        read("ok=1")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from surearm.cli import bounds, experiments, plan, reproduce, run, simulations
+from surearm.cli import bounds, experiments, plan, reproduce, run, simulations, time
 from surearm.cli.options import with_groups
 from surearm.display import printable
 from surearm.errors import SurearmError
@@ -57,6 +57,7 @@ for command in (
     experiments.retract,
     experiments.drop,
     run.run,
+    time.time,
     experiments.status,
     experiments.report,
     experiments.export,

@@ -24,7 +24,7 @@ class Runner:
         self._design, self._measuring = experiment.design, Measuring(experiment)
         self._sampler, self._workers = sampler, workers
         self._retried: tuple[type[Exception], ...] = (MeasurementError, *retry_on)
-        first = sampler.largest if getattr(self._design, "items", None) is None else _FIRST_BATCH
+        first = sampler.largest if self._design.items is None else _FIRST_BATCH
         self._failures = Failures(self._measuring, first, sampler.largest)
         self._round = 0
 

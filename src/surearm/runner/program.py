@@ -14,7 +14,7 @@ from surearm.errors import InputError, MeasurementError
 from surearm.limits import MAX_VALUE
 from surearm.quantities import convert, is_unit, parse_quantity
 from surearm.runner.commands import Command, execute, last_line, tail
-from surearm.runner.samplers import Sampler, metrics
+from surearm.runner.samplers import Sampler
 
 _LABEL = re.compile(r"[^:=]*[^\d:=][:=]|[^:=]*[^\W\d]\w*[:=]")
 _PAIR_END = r"(?=[,;]?[ \t]+[^\s=]+[ \t]*=|[,;][^\W\d][^\s=]*=|[,;]?\s*$)"
@@ -27,7 +27,7 @@ class Program:
     def __init__(self, text: str, design: Design, timeout: float) -> None:
         self._command, self._timeout = Command(text), timeout
         self.group = uuid.uuid4().hex
-        items = getattr(design, "items", None)
+        items = design.items
         if items is None and "item" in self._command.fields:
             raise InputError("the command has {item}, and the experiment no test set: give init --items")
         if items is not None and "index" in self._command.fields:
@@ -37,7 +37,7 @@ class Program:
             self._command.check("item", map(str, items), ", or read the variable SUREARM_ITEM")
 
     def sampler(self, design: Design, pattern: str | None) -> Sampler:
-        function = self.measure if getattr(design, "items", None) is None else self.grade
+        function = self.measure if design.items is None else self.grade
         return Sampler(function, design, Reader(design, pattern))
 
     def measure(self, arm: str, n: int, start: int) -> str:
@@ -59,13 +59,12 @@ class Reader:
     """Turns a program's output into an observation. It sees every output of a run, so it notices mixed units."""
 
     def __init__(self, design: Design, pattern: str | None) -> None:
-        judged = list(zip(metrics(design), (design, *getattr(design, "guardrails", ())), strict=True))
-        self._columns = list(dict.fromkeys(name for metric, _ in judged for name in metric.columns))
-        self._optional = {name for metric, _ in judged for name in metric.covariates}
-        self._units = {metric.name: metric.unit for metric, _ in judged if metric.unit}
-        self._binary = {metric.name for metric, claim in judged if claim.model.binary}
+        questions, self._columns = design.questions, design.columns
+        self._optional = {name for each in questions for name in each.metric.covariates}
+        self._units = {each.metric.name: each.metric.unit for each in questions if each.metric.unit}
+        self._binary = {each.metric.name for each in questions if each.binary and each.metric.per is None}
         # Where less is better, a program that says "failed" has not scored a splendid 0.
-        self._worded = self._binary | {m.name for m, claim in judged if claim.direction == "above" and not m.unit}
+        self._worded = self._binary | {each.metric.name for each in questions if each.sign > 0 and not each.metric.unit}
         self._seen: dict[str, tuple[str, str]] = {}  # each column's first unit, and the text that had it
         try:
             self._pattern = None if pattern is None else re.compile(pattern)

@@ -24,7 +24,7 @@ class Sampler:
             names = list(inspect.signature(function).parameters)
         except ValueError:
             names = []
-        test_set = getattr(design, "items", None) is not None
+        test_set = design.items is not None
         if test_set and (names[1:2] == ["n"] or "start" in names[1:3]):
             raise InputError("the design has `items`, so the sampler must be a function of (arm, item) or (arm, items)")
         if not test_set and names[1:2] == ["item"]:
@@ -33,7 +33,7 @@ class Sampler:
         self.numbered = not test_set and "start" in names
         self._single = read is not None or (test_set and "items" not in names[:2])
         self.largest = 1 if self._single else _LARGEST_BATCH if test_set else _LARGEST_BLOCK
-        self._optional = {name for metric in metrics(design) for name in metric.covariates}
+        self._columns = design.columns
 
     def task(self, call: Call) -> Callable[[], Any]:
         if call.items is not None:
@@ -59,7 +59,7 @@ class Sampler:
         if self._single and (isinstance(answer, Mapping) or not _length(answer)):
             answer = [answer]
         if call.items is None:
-            yield call, _by_column(answer)
+            yield call, answer
         elif (rows := _rows(answer, call.n)) is None:
             yield call, answer  # which recording refuses, with the reason
         else:
@@ -68,25 +68,18 @@ class Sampler:
     def _by_item(self, arm: str, items: list[Any], rows: list[Any]) -> Iterator[tuple[Call, Any]]:
         errors = [self._error(row) for row in rows]
         if graded := [i for i, error in enumerate(errors) if error is None]:
-            yield Call(arm, len(graded), None, [items[i] for i in graded]), _by_column([rows[i] for i in graded])
+            yield Call(arm, len(graded), None, [items[i] for i in graded]), [rows[i] for i in graded]
         yield from ((Call(arm, 1, None, [item]), e) for item, e in zip(items, errors, strict=True) if e is not None)
 
     def _error(self, row: Any) -> BaseException | None:
         """None, NaN or an exception in a grade's place stands for a failure of that item."""
-        cells = [row[name] for name in row if name not in self._optional] if isinstance(row, Mapping) else [row]
+        cells = [row[name] for name in self._columns if name in row] if isinstance(row, Mapping) else [row]
         for cell in cells:
             if isinstance(cell, BaseException):
                 return cell
             if cell is None or (hasattr(cell, "real") and not _length(cell) and cell != cell):
                 return MeasurementError(f"the sampler returned {cell} for it")
         return None
-
-
-def metrics(design: Design) -> list[Any]:
-    """The design's metric, and those of its guardrails."""
-    from surearm.metric import Metric
-
-    return [getattr(design, "metric", Metric()), *(each.metric for each in getattr(design, "guardrails", ()))]
 
 
 def _length(values: Any) -> int | None:
@@ -104,9 +97,3 @@ def _rows(answer: Any, n: int) -> list[Any] | None:
     if not answer or any(_length(column) != n for column in answer.values()):
         return None
     return [dict(zip(answer, cells, strict=True)) for cells in zip(*answer.values(), strict=True)]
-
-
-def _by_column(values: Any) -> Any:
-    if type(values) is list and values and isinstance(values[0], Mapping):
-        return {name: [row.get(name) if isinstance(row, Mapping) else None for row in values] for name in values[0]}
-    return values

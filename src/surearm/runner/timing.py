@@ -1,0 +1,250 @@
+"""Timing command lines against the first of them or against a limit, and the verdict in those terms."""
+
+import itertools
+import math
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from surearm.design import Design
+from surearm.display import paragraph, printable, table
+from surearm.errors import InputError, MeasurementError
+from surearm.experiment.experiment import Experiment
+from surearm.experiment.result import ArmResult, Result
+from surearm.limits import MAX_ARMS
+from surearm.metric import Metric
+from surearm.progress import progress
+from surearm.runner.commands import Command, execute, fill
+from surearm.runner.loop import Runner
+from surearm.runner.samplers import Sampler
+from surearm.runner.workers import Workers
+
+TIME = Metric("time", unit="ms")
+_NUMBER = r"(-?\d{1,15}(?:\.\d{1,15})?)"
+_ALIKE = 2.0  # prices within this factor are not worth telling apart
+_SHOWN = 30
+
+
+def parse_scan(text: str) -> tuple[str, list[str]]:
+    """Read level=1..9, size=0..100:20 or mode=fast,small."""
+    name, equals, listed = text.partition("=")
+    if not equals or not re.fullmatch(r"\w+", name):
+        raise InputError(f"a scan is written level=1..9, size=0..100:20 or mode=fast,small; not {text!r}")
+    values = []
+    for part in listed.split(","):
+        if match := re.fullmatch(rf"{_NUMBER}\.\.{_NUMBER}(?::{_NUMBER})?", part.strip()):
+            first, last, step = map(Decimal, match.groups("1"))
+            if step <= 0 or not 0 <= last - first < step * MAX_ARMS:
+                raise InputError(f"{part!r} must go upwards, in at most {MAX_ARMS:,} steps")
+            values += [f"{first + i * step:f}" for i in range(int((last - first) / step) + 1)]
+        else:
+            values.append(part.strip())
+    return name, list(dict.fromkeys(values))
+
+
+class Stopwatch:
+    """The commands to compare, by the names that they have as arms."""
+
+    def __init__(
+        self, lines: Sequence[str], scans: Sequence[tuple[str, list[str]]], prepare: str | None, timeout: float
+    ) -> None:
+        commands, before = [Command(line) for line in lines], [] if prepare is None else [Command(prepare)]
+        scanned = dict(scans)
+        if len(scanned) < len(scans):
+            raise InputError("two scans have the same name")
+        for name, values in scans:
+            if not any(name in command.fields for command in (*commands, *before)):
+                raise InputError(f"no command has {{{name}}}, so the scan of {name} would change nothing")
+            for command in (*commands, *before):
+                command.check(name, values)
+        self._timeout = timeout
+        self._steps: dict[str, list[list[str]]] = {}
+        self.failed: dict[str, str] = {}
+        for command in commands:
+            used = [name for name in scanned if any(name in each.fields for each in (command, *before))]
+            if len(self._steps) + math.prod(len(scanned[name]) for name in used) > MAX_ARMS:
+                raise InputError(f"the number of commands is past the limit of {MAX_ARMS:,}")
+            for setting in itertools.product(*(scanned[name] for name in used)):
+                self._add(command, before, dict(zip(used, setting, strict=True)))
+
+    def _add(self, command: Command, before: list[Command], values: Mapping[str, str]) -> None:
+        """A command that a scan comes upon again is left out. One that was typed again is timed again."""
+        unseen = "".join(f" ({name}={value})" for name, value in values.items() if name not in command.fields)
+        name = text = fill(command.text, values).strip() + unseen
+        for copy in itertools.count(2):
+            if name not in self._steps or values:
+                break
+            name = f"{text} #{copy}"
+        self._steps.setdefault(name, [each.filled(values) for each in (*before, command)])
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._steps)
+
+    def time(self, name: str) -> tuple[float, float]:
+        """Run a command once, and return its milliseconds and those of its preparation."""
+        *before, words = self._steps[name]
+        try:
+            preparing = sum(execute(each, self._timeout) for each in before)
+        except MeasurementError as error:
+            raise InputError(f"--prepare failed before {name!r}: {error}") from None
+        return 1000 * execute(words, self._timeout), 1000 * preparing
+
+    def warm_up(self, runs: int, control: str | None, names: Sequence[str]) -> dict[str, float]:
+        """Return what a run of each command costs, in milliseconds. These runs are no evidence."""
+        prices: dict[str, float] = {}
+        with progress("Warming up", runs * len(names), steady=False) as advance:
+            for _, name in itertools.product(range(runs), names):
+                try:
+                    if name not in self.failed:
+                        prices[name] = min(prices.get(name, math.inf), sum(self.time(name)))
+                except MeasurementError as error:
+                    self._fail(name, error, control, names)
+                advance(1)
+        return {name: price for name, price in prices.items() if name not in self.failed}
+
+    def race(self, experiment: Experiment) -> "Timing":
+        """Time the commands until the verdict. The first failure of a command takes it out for good."""
+        design, standing = experiment.design, remaining(experiment)
+
+        def sample(arm: str, n: int) -> float:
+            try:
+                return self.time(arm)[0]
+            except MeasurementError as error:
+                self._fail(arm, error, design.control, standing)
+                experiment.drop(arm)
+                raise
+
+        for name in self.failed:
+            experiment.drop(name)
+        Runner(experiment, Sampler(sample, design, float), Workers()).finish()
+        result = experiment.result()
+        return Timing(result, {r.arm: self.failed.get(r.arm, "it failed earlier") for r in result.arms if r.dropped})
+
+    def _fail(self, name: str, error: MeasurementError, control: str | None, names: Sequence[str]) -> None:
+        self.failed[name] = str(error)
+        if name == control:
+            raise InputError(f"the first command, which the others are compared with, failed. {name!r}: {error}")
+        if all(each in self.failed for each in names if each != control):
+            raise InputError(f"no command is left to time. {name!r} failed: {error}")
+        print(paragraph(f"Left out {name!r}: {error}"), file=sys.stderr)
+
+
+def remaining(experiment: Experiment) -> list[str]:
+    return [row.arm for row in experiment.result().arms if not row.dropped]
+
+
+def question(names: Sequence[str], limit: float | None, faster_by: float, seed: int) -> Design:
+    """The design, without its budget."""
+    if limit is None and len(names) < 2:
+        raise InputError("give a second command to compare with the first, or a --limit such as 200ms")
+    claim = {"target": limit} if limit is not None else {"control": names[0], "relative": True, "target": faster_by}
+    return Design(names, **claim, direction="below", rule="optimistic", stop_early=True, metric=TIME, seed=seed)
+
+
+def budgeted(design: Design, prices: Mapping[str, float], runs: int | None, milliseconds: float | None) -> Design:
+    """Give the design its budget: in milliseconds where the warm-up showed unequal prices, and otherwise in runs."""
+    count = len(design.arms)
+    if runs is not None or not prices:
+        return design.replace(budget=runs or 100 + 10 * count)
+    costs = {name: float(f"{prices.get(name, min(prices.values())):.2g}") for name in design.arms}
+    cheapest, once = min(costs.values()), sum(costs.values())
+    if milliseconds is None:
+        # A run near the threshold costs what the control's does, or the limit. Short ones are noisier, and get more.
+        price = costs[design.control] if design.control else max(cheapest, min(design.target, max(costs.values())))
+        milliseconds = 2 * once + price * min(max(500 * count / price, 60 + 2 * count), 100 + 40 * count)
+    if milliseconds < once:
+        raise InputError(f"the budget cannot run each command once, which takes {duration(once)}")
+    if max(costs.values()) <= _ALIKE * cheapest:
+        return design.replace(budget=round(milliseconds / once * count))
+    return design.replace(budget=math.ceil(milliseconds), costs=costs)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A result in the words of benchmarks. failed: why each command that is out failed."""
+
+    result: Result
+    failed: dict[str, str]
+
+    @property
+    def speedup(self) -> float | None:
+        """The control's mean time over that of the recommended command."""
+        lift = self.result.relative_lift
+        return _speedup(lift and lift.value)
+
+    @property
+    def speedup_at_least(self) -> float | None:
+        """Its lower bound, which allows for the choice among the commands and for stopping early."""
+        return _speedup(self.result.bound) if self.result.design.control else None
+
+    @property
+    def verdict(self) -> str:
+        result, design = self.result, self.result.design
+        if design.control is None:
+            claim = f"takes less than {duration(design.target)} on average"
+            figures = result.certified and f"{duration(result.means[result.arm or ''])}"
+            found = f"{claim}: {figures}, at most {duration(result.bound)}"
+        else:
+            claim = f"is faster than '{design.control}'" + f" by more than {100 * design.target:.3g}%" * (
+                design.target > 0
+            )
+            figures = f"{_times(self.speedup)} faster, at least {_times(self.speedup_at_least, down=True)}"
+            found = f"is {figures}, than '{design.control}'"
+        if result.certified:
+            return f"Certified: '{result.arm}' {found}."
+        why = "None is likely to pass, so it stopped early." if result.hopeless else "A larger --budget may settle it."
+        return f"Not certified: it was not shown that any command {claim}. {why}"
+
+    def _cells(self, row: ArmResult) -> dict[str, str]:
+        design = self.result.design
+        role = " (control)" if row.arm == design.control else " (failed)" if row.dropped else ""
+        cells = {"command": row.arm + role, "runs": f"{row.n:,}", "mean": "" if row.dropped else duration(row.mean)}
+        if design.control is not None:
+            factor = None if row.dropped else _speedup(row.relative_lift and row.relative_lift.value)
+            pace = (
+                "" if factor is None else f"{_times(factor)} faster" if factor >= 1 else f"{_times(1 / factor)} slower"
+            )
+            cells["observed"] = pace
+        return cells
+
+    def __str__(self) -> str:
+        result, design = self.result, self.result.design
+        first = {result.arm if result.certified else None: 0, design.control: 1}
+        rows = sorted(result.arms, key=lambda row: (first.get(row.arm, 2), row.dropped, row.mean or math.inf))
+        listed = table([self._cells(row) for row in rows[:_SHOWN]])
+        listed += f"\nand {len(rows) - _SHOWN:,} more commands" * (len(rows) > _SHOWN)
+        notes = [f"Failed, and left out: '{name}': {why}" for name, why in self.failed.items()]
+        notes += [f"Warning: {warning}" for warning in result.warnings]
+        closing = f"{sum(result.counts.values()):,} timed runs."
+        if result.certified:
+            closing += f" If no command passed, at most {design.false_rate:.0%} of such comparisons would certify one."
+            closing += " This one was not shown to be the fastest." * (len(design.contenders) > 1)
+        return "\n\n".join([printable(self.verdict), listed, *map(paragraph, [*notes, closing])])
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("verdict", "speedup", "speedup_at_least", "failed")
+        return self.result.to_dict() | {name: getattr(self, name) for name in names}
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return ""
+    value, unit = (milliseconds / 1000, "s") if milliseconds >= 1000 else (milliseconds, "ms")
+    return f"{value:.3g} {unit}" if value < 100 else f"{value:,.0f} {unit}"
+
+
+def _speedup(saved: float | None) -> float | None:
+    """From the share of the control's time that is saved."""
+    return None if saved is None or saved >= 1 else 1 / (1 - saved)
+
+
+def _times(factor: float | None, *, down: bool = False) -> str:
+    """A bound is rounded down, so that it still holds."""
+    if factor is None:
+        return "far"
+    digits = 0 if factor >= 10 else 1 if factor >= 1.5 else 2 if factor >= 1.01 else 3
+    return f"{math.floor(factor * 10**digits) / 10**digits if down else factor:,.{digits}f}x"

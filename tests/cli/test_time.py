@@ -1,0 +1,113 @@
+from pathlib import Path
+
+import pytest
+
+from surearm.runner import timing
+
+TIMES = {"old": 100, "fast": 50, "slow": 400, "same": 100}
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`echo NAME` takes the time that the name has, give or take 3%, so that no verdict rests on this machine's speed."""
+    import random
+
+    rng, runs, execute = random.Random(0), [], timing.execute
+
+    def pretend(words, timeout):
+        runs.append(" ".join(words[1:]))
+        return TIMES.get(words[1], 1) * rng.gauss(1, 0.03) / 1000 if words[0] == "echo" else execute(words, timeout)
+
+    monkeypatch.setattr(timing, "execute", pretend)
+    return runs
+
+
+def test_the_verdict_is_a_factor_with_a_bound(surearm, clock):
+    result = surearm.json("time 'echo old' 'echo {name}' --scan name=slow,old,fast,same --faster-by 10% -o r.html")
+    assert (result["certified"], result["arm"]) == (True, "echo fast")
+    assert list(result["counts"]) == ["echo old", "echo slow", "echo fast", "echo same"]
+    assert 1 / 0.9 < result["speedup_at_least"] < result["speedup"] == pytest.approx(2, rel=0.1)
+    assert "x faster, at least 1." in result["verdict"]
+    assert len(clock) == 4 + sum(result["counts"].values()) < 60
+    assert "echo fast" in Path("r.html").read_text()
+
+
+def test_a_margin_that_is_not_met(surearm, clock):
+    assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Not certified")
+
+
+def test_a_limit(surearm, clock):
+    assert "Certified: 'echo fast' takes less than 80 ms" in surearm("time 'echo old' 'echo fast' --limit 0.08s")
+
+
+def test_warm_up_and_preparation_are_not_timed(surearm, clock):
+    result = surearm.json("time 'echo fast' --limit 60ms --warmup 3 --prepare 'echo slow {n}' --scan n=1")
+    assert clock == ["slow 1", "fast"] * (3 + result["counts"]["echo fast (n=1)"])
+    assert result["means"]["echo fast (n=1)"] == pytest.approx(50, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [("false x", "exited with 1"), ("sh -c 'test ! -e ran && touch ran'", "exited with 1"), ("sleep 9", "timed out")],
+)
+def test_a_command_that_fails_is_never_the_fast_one(surearm, clock, command, why):
+    result = surearm.json("time --timeout 0.3s 'echo old' 'echo slow'", command)
+    assert (result["certified"], result["arm"], list(result["failed"])) == (False, "echo slow", [command])
+    assert why in result["failed"][command]
+
+
+def test_resuming(surearm, clock, monkeypatch):
+    line, pretend = "time 'echo old' 'echo fast' 'echo fast' --database t.db", timing.execute
+
+    def interrupted(words, timeout):
+        if len(clock) == 6:
+            raise KeyboardInterrupt
+        return pretend(words, timeout)
+
+    monkeypatch.setattr(timing, "execute", interrupted)
+    surearm(line, code=130)
+    monkeypatch.setattr(timing, "execute", pretend)
+    result = surearm.json(line)
+    assert list(result["counts"]) == ["echo old", "echo fast", "echo fast #2"]
+    assert surearm.json(line) == result
+    assert len(clock) == 2 * 3 + sum(result["counts"].values())
+    assert "other commands" in surearm.refused("time 'echo old' 'echo slow' --database t.db")
+
+
+def test_real_commands(surearm):
+    result = surearm.json("time 'sleep 0.03' true --budget 30")
+    assert result["means"]["sleep 0.03"] >= 30
+    assert result["arm"] == "true"
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("true", "second command"),
+        ("false true", "first command"),
+        ("true false", "no command is left"),
+        ("true true --prepare false", "--prepare failed"),
+        ("true 'true | true'", "without a shell"),
+        ("true no-such-program", "cannot find"),
+        ("true --limit 200", "with its unit"),
+        ("true --limit 5MB", "with its unit"),
+        ("true true --faster-by 10", "under 100%"),
+        ("true true --faster-by 5% --limit 1s", "one of them"),
+        ("true true --budget 1", "budget"),
+        ("true true --scan n=1..3", "no command has {n}"),
+        ("true 'true {n}' --scan n=3..1", "upwards"),
+        ("true 'true {n}' --scan 1..3", "level=1..9"),
+        ("""true "sh -c 'true {n}'" --scan 'n=a; touch x'""", "would obey"),
+        ("true true -o nowhere/r.html", "cannot write"),
+    ],
+)
+def test_refusals_leave_nothing_behind(surearm, line, reason):
+    assert reason in surearm.refused(f"time {line} --database t.db")
+    assert list(Path().iterdir()) == []
+
+
+def test_scans():
+    assert timing.parse_scan("x=0.1..0.3:0.1,-2..-1,max,") == ("x", ["0.1", "0.2", "0.3", "-2", "-1", "max", ""])
+    scans = [("a", ["1", "2"]), ("b", ["x", "y"])]
+    names = timing.Stopwatch(["true {a}", "echo {a}{b}"], scans, None, 1).names
+    assert names == ["true 1", "true 2", "echo 1x", "echo 1y", "echo 2x", "echo 2y"]
