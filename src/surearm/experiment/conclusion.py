@@ -10,7 +10,7 @@ from surearm.experiment import diagnostics
 from surearm.experiment.estimates import Estimator, Reading
 from surearm.experiment.result import ArmResult, GuardrailResult, Point, Result
 from surearm.experiment.verdict import Judgement
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 
 def result_of(judgement: Judgement) -> Result:

@@ -10,7 +10,7 @@ from surearm.core.contrast import contrast
 from surearm.core.state import Claim, Evidence
 from surearm.engine.verdict import discount
 from surearm.experiment.verdict import Judgement
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import Z95, score_beyond, student, student_score
 
 _MOST_FOR_SELECTION = 3.1  # standard errors: adaptive rules test their leaders further, so more arms add no more

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from surearm.design import Design, Guardrail
 from surearm.display import Shown
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import chance
 
 

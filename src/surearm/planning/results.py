@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from surearm.design import Design
 from surearm.display import Shown, paragraph, table
 from surearm.planning.scenario import size_text
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 _MISSING = "-"
 

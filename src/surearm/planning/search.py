@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from surearm.planning.trials import Bar, Measure, Sample, Trials, normal_score, sensitivity
-from surearm.simulation.results import Z95, Estimate
+from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import Z95
 
 _NORMAL = NormalDist()
 _STRIDE = math.log(4)

@@ -14,8 +14,9 @@ from surearm.design import Design
 from surearm.progress import progress
 from surearm.simulation.api import simulate_world
 from surearm.simulation.calibration import calibrate, calibration_reps
-from surearm.simulation.results import Estimate, Simulation
+from surearm.simulation.results import Simulation
 from surearm.simulation.worlds import World
+from surearm.stats.intervals import Estimate
 
 NEAR = 1.5  # a bar serves designs whose budget and arms are within this factor of its own
 _FEW_ARMS = 10  # up to here a full calibration takes about a tenth of a second

@@ -5,7 +5,7 @@ from surearm.experiment.result import ArmResult, Result
 from surearm.experiment.wording import cells, claim
 from surearm.report.axis import Axis, linear
 from surearm.report.document import FAINT, LEADER, PLAIN, Intervals, Mark, Row, Section
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 DRAWN = 12
 LISTED = 5_000

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from surearm.display import RULE_COLOURS
 from surearm.report.axis import Axis
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 PALETTE = tuple(colour for colour in RULE_COLOURS.values() if colour != "#000000")
 LEADER, PLAIN, FAINT, GOOD = PALETTE[0], "#6B7280", "#C3C8D0", PALETTE[1]

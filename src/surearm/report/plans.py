@@ -4,7 +4,7 @@ from surearm.planning.results import Plan
 from surearm.report import designs
 from surearm.report.axis import linear, logarithmic, shares
 from surearm.report.document import Curves, Document, Intervals, Mark, Row, Section, Series, rule_colours
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 _SOUGHT = {"budget": "budget needed", "effect": "smallest effect detected", "arms": "arms afforded"}
 

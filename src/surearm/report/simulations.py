@@ -5,7 +5,8 @@ import numpy as np
 from surearm.report.arms import DRAWN
 from surearm.report.axis import linear, shares
 from surearm.report.document import LEADER, PLAIN, Document, Intervals, Mark, Row, Section, rule_colours, unwrapped
-from surearm.simulation.results import Comparison, Estimate, Simulation
+from surearm.simulation.results import Comparison, Simulation
+from surearm.stats.intervals import Estimate
 
 _LABELS = {
     "certified": "certified",

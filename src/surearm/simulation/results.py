@@ -1,6 +1,5 @@
 """What simulations return."""
 
-import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -12,41 +11,9 @@ from numpy.typing import NDArray
 from surearm.design import Design
 from surearm.display import Shown, paragraph, table
 from surearm.errors import InputError
+from surearm.stats.intervals import Estimate
 
-Z95 = NormalDist().inv_cdf(0.975)
 RATES = ("certified", "certified_true", "certified_false", "posterior_success")
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of_share(cls, hits: NDArray[np.bool_]) -> "Estimate":
-        """The share of repetitions, with Wilson's interval."""
-        return cls.of_rate(float(hits.mean()), len(hits))
-
-    @classmethod
-    def of_rate(cls, share: float, n: int) -> "Estimate":
-        pull = Z95**2 / n
-        centre = (share + pull / 2) / (1 + pull)
-        reach = Z95 * math.sqrt(share * (1 - share) / n + pull / (4 * n)) / (1 + pull)
-        return cls(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)))
-
-    @classmethod
-    def of_mean(cls, values: NDArray[Any]) -> "Estimate":
-        mean, reach = float(values.mean()), Z95 * float(values.std()) / math.sqrt(max(1, len(values) - 1))
-        return cls(mean, mean - reach, mean + reach)
-
-    def __float__(self) -> float:
-        return self.value
-
-    def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

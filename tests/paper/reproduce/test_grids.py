@@ -3,7 +3,7 @@ import pytest
 
 from surearm.paper.reproduce import allocation, grids
 from surearm.paper.reproduce.success import fine_powers, threshold
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 
 def test_budgets_are_the_papers():

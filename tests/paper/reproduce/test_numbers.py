@@ -7,7 +7,7 @@ from surearm.paper.reproduce.bench import Bench
 from surearm.paper.reproduce.drawing import draw
 from surearm.paper.reproduce.layouts import LAYOUTS
 from surearm.paper.reproduce.result import Claim, Reproduction
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 
 @pytest.mark.parametrize(

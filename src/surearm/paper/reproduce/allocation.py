@@ -6,7 +6,7 @@ from surearm.engine.start import new_engine
 from surearm.paper.reproduce.bench import Bench, Row, columns
 from surearm.paper.reproduce.grids import ARMS, MAIN, RULES, TRAJECTORY_BUDGETS, Effort, Instance, whole_rounds
 from surearm.rules.steps import stages_of
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 _SHARES = {"total": "on_good", "largest": "on_one_good"}
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from surearm.paper.reproduce.grids import RULES, Effort, Instance
 from surearm.simulation.jobs import Job, run_job
-from surearm.simulation.results import Comparison, Estimate, Simulation
+from surearm.simulation.results import Comparison, Simulation
 from surearm.simulation.worlds import assumed_world
+from surearm.stats.intervals import Estimate
 
 Row = dict[str, Any]
 

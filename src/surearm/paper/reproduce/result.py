@@ -8,7 +8,7 @@ from typing import Any
 from surearm.display import paragraph, table
 from surearm.paper.reproduce.bench import Row, columns, estimate_in, where
 from surearm.paper.reproduce.grids import EASY, FULL, HARD, MANY
-from surearm.simulation.results import Estimate
+from surearm.stats.intervals import Estimate
 
 POINTS = 0.6  # how far an allocation may be from the paper's, in percentage points
 PERCENT = 10.0  # and a threshold, in percent of the paper's

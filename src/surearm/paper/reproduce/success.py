@@ -21,7 +21,8 @@ from surearm.paper.reproduce.grids import (
     Instance,
     whole_rounds,
 )
-from surearm.simulation.results import Comparison, Estimate, Simulation
+from surearm.simulation.results import Comparison, Simulation
+from surearm.stats.intervals import Estimate
 
 _RATES = {"success": "posterior_success", "true": "certified_true", "false": "certified_false"}
 _INSTANCES = NEGATIVE_SWEEP + POSITIVE_SWEEP
