@@ -1,6 +1,8 @@
 import pytest
 
-from surearm.cli.inputs import parse_arms, parse_count, parse_means, parse_share
+import surearm as sa
+from surearm.cli.inputs import parse_arms, parse_budget, parse_count, parse_guardrail, parse_means, parse_share
+from surearm.cli.options import DesignOptions
 from surearm.errors import InputError
 
 
@@ -39,3 +41,67 @@ def test_other_spellings_of_means(text):
 
 def test_shares():
     assert parse_share("0.007") == parse_share("0.7%") == 0.007
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("chars<350", sa.Guardrail("chars", 350, "below", fixed=True)),
+        ("pass rate >= 90%", sa.Guardrail("pass rate", 0.9, fixed=True)),
+        ("latency<0.2s", sa.Guardrail(sa.Metric("latency", "s"), 0.2, "below", fixed=True)),
+        ("unsubscribed<control+0.002", sa.Guardrail("unsubscribed", -0.002, "below")),
+        ("latency < control + 5%", sa.Guardrail("latency", -0.05, "below", relative=True)),
+        ("latency<control-20ms", sa.Guardrail(sa.Metric("latency", "ms"), 20, "below")),
+        ("sales>control-1%", sa.Guardrail("sales", -0.01, relative=True)),
+        ("sales>control", sa.Guardrail("sales", 0)),
+    ],
+)
+def test_a_guardrail_is_an_inequality(text, meant):
+    assert parse_guardrail(text) == meant
+
+
+@pytest.mark.parametrize("text", ["chars", "chars<", "<3", "chars<3k", "chars<control*2", "chars=3", "a<control5"])
+def test_anything_else_is_no_guardrail(text):
+    with pytest.raises(sa.InputError, match="like 'chars<350'"):
+        parse_guardrail(text)
+
+
+@pytest.mark.parametrize(
+    ("given", "target", "unit"),
+    [
+        ({"target": "200ms"}, 200, "ms"),
+        ({"target": "0.2s", "unit": "ms"}, 200, "ms"),
+        ({"target": "45%"}, 0.45, None),
+        ({"target": "45%", "unit": "%"}, 45, "%"),
+        ({"target": "5%", "control": "0", "relative": True, "unit": "ms"}, 0.05, "ms"),
+    ],
+)
+def test_a_target_may_carry_a_unit(given, target, unit):
+    design = DesignOptions(**given).design(2, 100)
+    assert (design.target, design.metric.unit) == (target, unit)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"target": "5%", "control": "0"}, "add --relative"),
+        ({"target": "10k"}, "not a number"),
+        ({"target": "2MB", "unit": "ms"}, "cannot be converted"),
+        ({"guardrail": ["a<control"]}, "--control"),
+        ({"guardrail": ["a<1"], "binary": ["b"]}, "neither"),
+        ({"costs": "1,2"}, "names each price"),
+        ({"costs": "0=1,0=2"}, "twice"),
+        ({"items": "absent.txt"}, "no file"),
+    ],
+)
+def test_options_that_leave_doubt_are_refused(given, message):
+    with pytest.raises(sa.InputError, match=message):
+        DesignOptions(**given).design(2, 100)
+
+
+def test_items_and_costs_come_from_lists_or_files(tmp_path):
+    (tmp_path / "items.csv").write_text("item,question\nq1,Why?\nq2,How?\n")
+    (tmp_path / "costs.csv").write_text("arm,price\na,$0.25\nb,$1.50\n")
+    typed = DesignOptions(items="q1,q2", costs="a=0.25, b=$1.5").design(["a", "b"], parse_budget("12.50"))
+    filed = DesignOptions(items=str(tmp_path / "items.csv"), costs=str(tmp_path / "costs.csv")).design(["a", "b"], 12.5)
+    assert typed == filed == sa.Design(["a", "b"], 12.5, items=["q1", "q2"], costs={"a": 0.25, "b": 1.5})

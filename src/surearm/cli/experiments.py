@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_arms, parse_count
+from surearm.cli.inputs import parse_arms, parse_budget
 from surearm.cli.options import DesignOptions, Json, TableOptions
 from surearm.cli.output import emit, say, show, write
 from surearm.display import paragraph, table
@@ -32,7 +32,9 @@ def init(
     *,
     stored: Stored,
     arms: Annotated[str | None, Option(help="Names such as a,b,c, a number of arms, or a file of names.")] = None,
-    budget: Annotated[int | None, Option(parser=parse_count, metavar="N", help="Observations in all.")] = None,
+    budget: Annotated[
+        float | None, Option(parser=parse_budget, metavar="N", help="Observations in all; with --costs, money.")
+    ] = None,
     options: DesignOptions,
     seed: Annotated[int, Option(help="For calibration, and for rules that draw.")] = 0,
     exported: Annotated[str | None, Option("--from", metavar="FILE", help="Restore a JSON export.")] = None,
@@ -48,8 +50,11 @@ def init(
         experiment = Experiment.load(exported, stored.database, name=stored.name)
     elif arms is None or budget is None:
         raise InputError("init needs --arms and --budget")
-    elif options.sequential == (options.rounds is not None):
-        raise InputError("give one of --rounds R (feedback in at most R rounds) and --sequential (after each request)")
+    elif not options.sequential and options.rounds is options.days is None:
+        raise InputError(
+            "give one of --rounds R (feedback in at most R rounds), --days D (traffic that arrives by itself) and "
+            "--sequential (feedback after each request)"
+        )
     else:
         experiment = Experiment.create(
             stored.database, options.design(parse_arms(arms), budget, seed), name=stored.name

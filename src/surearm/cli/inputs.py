@@ -4,12 +4,21 @@ import csv
 import math
 import os
 import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from surearm import checks
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
 
+if TYPE_CHECKING:
+    from surearm.design import Guardrail
+
 _MEAN = re.compile(r"(?:(?P<name>.+?)\s*=\s*)?(?P<mean>[^\sx*=]+)(?:\s*[x*]\s*(?P<times>\d{1,12}))?", re.IGNORECASE)
+_NUMBER_OF = re.compile(r"-?\d[\d_]*|[1-9]\d{0,2}(,000)+|\de\d")
+_GUARDRAIL = re.compile(
+    r"(?P<column>.*[^\s<>])\s*(?P<side>[<>])=?\s*(?P<control>control\s*(?=[-+]|$))?(?P<limit>.*)", re.I
+)
 _COUNT_FIRST = re.compile(r"(?P<times>[1-9]\d*)\s*[x*]\s*(?P<mean>[^\sx*=]+)", re.IGNORECASE)
 
 
@@ -22,6 +31,47 @@ def parse_count(text: str) -> int:
     except ValueError:
         raise InputError(f"{text!r} is not a whole number such as 20000 or 2e4") from None
     return int(float(plain))
+
+
+def parse_budget(text: str) -> float:
+    """Read a count, or money such as 12.50."""
+    return float(text) if re.fullmatch(r"\d*\.\d*[1-9]0*", str(text)) else parse_count(text)
+
+
+def parse_amount(text: str, unit: str | None = None) -> tuple[float, str | None]:
+    """Read 0.2, 200ms or 5%: the number, in `unit` if there is one, and the unit that the text names."""
+    from surearm.quantities import is_unit, parse_quantity
+
+    with suppress(ValueError):
+        return float(text), None
+    value, found = parse_quantity(text, unit)
+    if found is not None and unit is None and not is_unit(found):
+        raise InputError(f"{text!r} is not a number such as 0.2, 200ms or 5%")
+    return value, found
+
+
+def parse_guardrail(text: str) -> "Guardrail":
+    """Read chars<350, latency<200ms, unsubscribed<control+0.002 or revenue>control-1%."""
+    from surearm.design import Guardrail
+    from surearm.metric import Metric
+
+    try:
+        if not (match := _GUARDRAIL.fullmatch(text.strip())):
+            raise InputError("it has no column followed by < or >")
+        limit, unit = parse_amount(match["limit"].replace(" ", "") or "0" * bool(match["control"]))
+    except InputError as error:
+        raise InputError(
+            f"the guardrail {text!r} cannot be read: {error}. Write it in quotes, like 'chars<350', "
+            "'unsubscribed<control+0.002' or 'revenue>control-1%'"
+        ) from None
+    below, fixed = match["side"] == "<", not match["control"]
+    return Guardrail(
+        Metric(match["column"], None if unit == "%" else unit),
+        0.0 - limit if below and not fixed else limit,  # a margin counts in the direction that is better
+        "below" if below else "above",
+        relative=unit == "%" and not fixed,
+        fixed=fixed,
+    )
 
 
 def parse_output(path: str) -> str:
@@ -81,15 +131,46 @@ def _items(text: str) -> list[str]:
 
 def parse_arms(text: str) -> int | list[str]:
     """Read `a,b,c` (a name with a comma is quoted as in CSV), a number of arms, or a file of names."""
-    if re.fullmatch(r"-?\d[\d_]*|[1-9]\d{0,2}(,000)+|\de\d", text.strip()):
-        return checks.whole("the number of arms", parse_count(text.strip()), 1, MAX_ARMS)
-    if os.path.isfile(text):
+    names = parse_names(text, "arm")
+    return checks.whole("the number of arms", names, 1, MAX_ARMS) if isinstance(names, int) else names
+
+
+def parse_names(text: str, what: str) -> int | list[str]:
+    """Read a number, a list, or a file: a name to a line, or a table whose column is called `what`."""
+    if _NUMBER_OF.fullmatch(text.strip()):
+        return parse_count(text.strip())
+    if _is_file(text, what):
         from surearm.tables import read_arms
 
-        return read_arms(text)
-    if re.fullmatch(r"[^,]*\.(txt|csv|tsv|xlsx|parquet)", text):
-        raise InputError(f"there is no file {text!r} to read the arms from")
+        return read_arms(text, what)
+    return _cells(text, what)
+
+
+def parse_costs(text: str) -> dict[str, float]:
+    """Read `a=1,b=0.5`, or a table with the columns arm and cost."""
+    if _is_file(text, "cost"):
+        from surearm.tables import read_means
+
+        names, prices = read_means(text, ("cost", "price"))
+    else:
+        pairs = [cell.rpartition("=") for cell in _cells(text, "cost")]
+        names = [name.strip() for name, _, _ in pairs]
+        prices = [parse_amount(price)[0] for name, _, price in pairs if name]
+    if not names or not all(names):
+        raise InputError(f"--costs names each price, as in a=1,b=0.5 or a table with an arm column; not {text!r}")
+    if len(set(names)) < len(names):
+        raise InputError("costs name one arm twice")
+    return dict(zip(names, prices, strict=True))
+
+
+def _is_file(text: str, what: str) -> bool:
+    if not os.path.isfile(text) and re.fullmatch(r"[^,=]*\.(txt|csv|tsv|xlsx|parquet|jsonl?)", text):
+        raise InputError(f"there is no file {text!r} to read the {what}s from")
+    return os.path.isfile(text)
+
+
+def _cells(text: str, what: str) -> list[str]:
     try:
         return [cell.strip() for cell in next(csv.reader([re.sub(r"[\r\n]+", ",", text)], skipinitialspace=True), [])]
     except csv.Error as error:
-        raise InputError(f"cannot read the arms: {error}") from None
+        raise InputError(f"cannot read the {what}s: {error}") from None

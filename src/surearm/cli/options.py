@@ -11,63 +11,145 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from surearm.cli.inputs import parse_count, parse_share
+from surearm.cli.inputs import parse_amount, parse_budget, parse_costs, parse_guardrail, parse_names, parse_share
 from surearm.errors import InputError, SurearmError
 
 if TYPE_CHECKING:
-    from surearm.design import Design
+    from surearm.design import Design, Guardrail
+    from surearm.models.base import Model
     from surearm.tables.table import Table
 
 Json = Annotated[bool, Option("--json", help="Print for a program.")]
-Budget = Annotated[int, Option(parser=parse_count, metavar="N", help="Observations in all, such as 20000 or 1e6.")]
+Budget = Annotated[float, Option(parser=parse_budget, metavar="N", help="Observations in all; with --costs, money.")]
 Means = Annotated[str, Option(help="The true means, such as 0.1,-1x31 (x repeats) or a=0.1,b=0, or a file of them.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
 Noise = Annotated[float | None, Option(help="The simulated standard deviation, where it is not --sigma.")]
 
 
+def _column(holds: str, *names: str) -> Any:
+    return Option(*names, metavar="COLUMN", help=f"The column of {holds}.")
+
+
 @dataclass
-class DesignOptions:
-    target: Annotated[float, Option(help="The mean to beat; with --control, the margin over it.")] = 0.0
+class QuestionOptions:
+    """What is asked of the data, however it is gathered."""
+
+    target: Annotated[
+        str,
+        Option(metavar="NUMBER", help="The mean to beat: 0.4, 200ms. With --control, the margin over it."),
+    ] = "0"
     direction: Annotated[str, Option(metavar="above|below", help="'below' where less is better.")] = "above"
     control: Annotated[str | None, Option(metavar="ARM", help="The arm to compare with.")] = None
     relative: Annotated[bool, Option("--relative", help="The margin is a fraction of the control's mean.")] = False
-    model: Annotated[str, Option(metavar="gaussian|bernoulli", help="'bernoulli' for 0/1 outcomes.")] = "gaussian"
+    metric: Annotated[str | None, _column("outcomes, which reports name [default: value]")] = None
+    unit: Annotated[str | None, Option("--unit", metavar="UNIT", help="Of the target and the report, such as ms.")] = (
+        None
+    )
+    per: Annotated[str | None, _column("denominators, where the metric is a ratio")] = None
+    covariate: Annotated[list[str] | None, _column("something measured before assignment. Repeatable")] = None
+    user: Annotated[str | None, _column("who was randomised; a user's rows are one observation")] = None
+    guardrail: Annotated[
+        list[str] | None,
+        Option(metavar="LIMIT", help="Such as 'chars<350', 'errors<control+0.002' or 'sales>control-5%'. Repeatable."),
+    ] = None
+    binary: Annotated[list[str] | None, _column("a guardrail that is 0 or 1. Repeatable")] = None
+    model: Annotated[str | None, Option(metavar="gaussian|bernoulli", help="'bernoulli' for 0/1 outcomes.")] = None
     sigma: Annotated[float | None, Option(help="The known standard deviation. Left out, it is learnt.")] = None
     prior_mean: Annotated[float | None, Option(help="By default, the target.")] = None
     prior_sd: Annotated[float | None, Option(help="By default, sigma. 'inf' is flat.")] = None
-    rule: Annotated[str, Option(help="htg, optimistic, uniform, sh, greedy or thompson.")] = "htg"
-    rounds: Annotated[int | None, Option(help="The most rounds of feedback.")] = None
-    sequential: Annotated[bool, Option("--sequential", help="Feedback as often as the rule wants it.")] = False
-    batch: Annotated[int, Option(help="Without --rounds: the least observations in a request.")] = 1
     delta: Annotated[float, Option(help="Posterior success is a probability of 1 - delta.")] = 0.01
     false_rate: Annotated[str, Option(metavar="RATE|none", help="The most false certificates to allow.")] = "0.05"
-    stop_early: Annotated[bool, Option("--stop-early", help="Stop once a certificate is earned or hopeless.")] = False
+    title: Annotated[str | None, Option(help="For reports.")] = None
 
-    def design(self, arms: Any, budget: int | None, seed: int = 0) -> "Design":
-        from surearm.design import Design
-        from surearm.models import all_models
+    def arguments(self) -> dict[str, Any]:
+        """As `Design` takes them. `model` is there only if an option states it."""
+        from surearm.metric import Metric
 
-        fields = dataclasses.asdict(self)
-        if fields.pop("sequential") and self.rounds is not None:
-            raise InputError("give one of --rounds and --sequential, not both")
-        settings = {
-            name: value for name in ("sigma", "prior_mean", "prior_sd") if (value := fields.pop(name)) is not None
-        }
-        model = all_models().get(self.model.lower())
-        if model is None:
-            raise InputError(f"unknown model {self.model!r}; choose from {', '.join(all_models())}")
-        for name in settings.keys() - {field.name for field in dataclasses.fields(model)}:
-            raise InputError(f"the {self.model} model takes no --{name.replace('_', '-')}")
         try:
             rate = None if self.false_rate.lower() == "none" else parse_share(self.false_rate)
         except InputError:
             raise InputError(f"--false-rate must be a number such as 0.05, or none, not {self.false_rate!r}") from None
-        words = {"direction": self.direction.lower(), "rule": self.rule.lower()}
-        return Design(arms, budget, **{**fields, **words, "model": model(**settings), "false_rate": rate}, seed=seed)
+        target, unit = self._target()
+        return {
+            **{name: getattr(self, name) for name in ("control", "relative", "user", "delta", "title")},
+            **({"model": model} if (model := self._model()) else {}),
+            "target": target,
+            "direction": self.direction.lower(),
+            "metric": Metric(self.metric or "value", unit, self.per, tuple(self.covariate or ())),
+            "guardrails": self._guardrails(),
+            "false_rate": rate,
+        }
+
+    def _target(self) -> tuple[float, str | None]:
+        """The target and the metric's unit, which by default is the target's."""
+        try:
+            target, unit = parse_amount(self.target, None if self.relative else self.unit)
+        except InputError as error:
+            raise InputError(f"--target: {error}") from None
+        if self.relative and unit not in (None, "%"):
+            raise InputError(f"with --relative the target is a fraction such as 0.05 or 5%, not {self.target!r}")
+        if unit == "%" and target and self.control is not None and not self.relative and self.unit is None:
+            raise InputError(
+                f"--target {self.target} can mean two margins: add --relative for that share of the control's mean, or "
+                f"write {target:g} for a difference"
+            )
+        return target, self.unit or (None if unit == "%" else unit)
+
+    def _model(self) -> "Model | None":
+        from surearm.models import all_models
+
+        settings = {
+            key: value for key in ("sigma", "prior_mean", "prior_sd") if (value := getattr(self, key)) is not None
+        }
+        name = self.model or ("bernoulli" if (self.metric or "value") in (self.binary or ()) else None)
+        model = all_models().get((name or "gaussian").lower())
+        if model is None:
+            raise InputError(f"unknown model {name!r}; choose from {', '.join(all_models())}")
+        for setting in settings.keys() - {field.name for field in dataclasses.fields(model)}:
+            raise InputError(f"the {name} model takes no --{setting.replace('_', '-')}")
+        return model(**settings) if name or settings else None
+
+    def _guardrails(self) -> "list[Guardrail]":
+        from surearm.models.bernoulli import Bernoulli
+
+        guardrails, binary = list(map(parse_guardrail, self.guardrail or ())), set(self.binary or ())
+        for name in binary - {self.metric or "value", *(each.metric.name for each in guardrails)}:
+            raise InputError(f"--binary names {name!r}, which is neither the metric nor a guardrail's column")
+        if self.control is None and not all(each.fixed for each in guardrails):
+            raise InputError("a guardrail compares with the control, so name that with --control")
+        return [dataclasses.replace(g, model=Bernoulli()) if g.metric.name in binary else g for g in guardrails]
 
 
-def _column(holds: str, *names: str) -> Any:
-    return Option(*names, metavar="COLUMN", help=f"The column of {holds}.")
+@dataclass
+class DesignOptions(QuestionOptions):
+    rule: Annotated[str, Option(help="htg, optimistic, uniform, sh, greedy or thompson.")] = "htg"
+    rounds: Annotated[int | None, Option(help="The most rounds of feedback.")] = None
+    days: Annotated[int | None, Option(help="In place of --rounds, where traffic arrives by itself.")] = None
+    sequential: Annotated[bool, Option("--sequential", help="Feedback as often as the rule wants it.")] = False
+    batch: Annotated[int, Option(help="Without --rounds: the least observations in a request.")] = 1
+    stop_early: Annotated[bool, Option("--stop-early", help="Stop once a certificate is earned or hopeless.")] = False
+    items: Annotated[
+        str | None, Option(metavar="N|IDS", help="A test set that all arms share: its size, a,b,c or a file of ids.")
+    ] = None
+    costs: Annotated[
+        str | None, Option(metavar="PRICES", help="Of one observation: a=1,b=0.5 or a file. The budget is then money.")
+    ] = None
+
+    def design(self, arms: Any, budget: float | None, seed: int = 0) -> "Design":
+        from surearm.design import Design
+
+        if self.sequential and (self.rounds, self.days) != (None, None):
+            raise InputError("give one of --rounds, --days and --sequential, not two")
+        return Design(
+            arms,
+            budget,
+            **self.arguments(),
+            **{name: getattr(self, name) for name in ("rounds", "days", "batch", "stop_early")},
+            rule=self.rule.lower(),
+            items=None if self.items is None else parse_names(self.items, "item"),
+            costs=None if self.costs is None else parse_costs(self.costs),
+            seed=seed,
+        )
 
 
 @dataclass
@@ -106,6 +188,11 @@ class TableOptions:
         for note in table.notes:
             warn(note)
         return table
+
+    def read_for(self, design: "Design", source: str, **more: Any) -> "Table":
+        """Read the columns that a design names, unless these options name others."""
+        reading = {name: value for name, value in design.reading.items() if getattr(self, name, None) is None}
+        return self.read(source, **reading | more)
 
 
 @dataclass

@@ -143,22 +143,23 @@ def _meanings(words: str | Mapping[str, float] | None) -> dict[str, float]:
     return {str(word).strip().casefold(): parse_quantity(str(number))[0] for word, number in pairs}
 
 
-def read_means(source: object) -> tuple[list[str] | None, list[float]]:
+def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> tuple[list[str] | None, list[float]]:
     """Return arm names, if given, and true means: one number a line, or a table with a mean or value column."""
     from surearm.tables import checks, rows, sources, totals
 
     opened, roles = sources.Source(source), Roles({})
     with opened.named():
-        grids = opened.grids(None, (["mean", "value"],))
-        advice = "Save the one with the means as a file of its own"
-        grid = find_header(grids, lambda row: FOUND * any(key(cell) in ("mean", "value") for cell in row), advice)
-        found = [i for role in ("mean", "value") if (i := roles.find(grid.header, role)) is not None]
+        grids = opened.grids(None, (headings,))
+        advice = f"Save the one with the {headings[0]}s as a file of its own"
+        grid = find_header(grids, lambda row: FOUND * any(key(cell) in headings for cell in row), advice)
+        found = [i for role in headings if (i := roles.find(grid.header, role)) is not None]
         layout = {"value": found[0] if found else 0}
         if not found:
             header, grid = grid.header, grids[0] if grid.separator else grid
             top = next((row for row in grid.head if any(row) and not row[0].startswith("# ")), [""])
             if not re.match(r"\W*\d", top[0]) or any(top[1:]):
-                raise missing(header, "'mean' or 'value', and the file is not a list of numbers, one to a line", [])
+                wanted = " or ".join(map(shown, headings))
+                raise missing(header, f"{wanted}, and the file is not a list of numbers, one to a line", [])
             grid = grid._replace(start=grid.head.index(top), header=[""])
         elif (arm := roles.find(grid.header, "arm")) is not None:
             layout["arm"] = arm
@@ -166,7 +167,7 @@ def read_means(source: object) -> tuple[list[str] | None, list[float]]:
         rows.drop_decoration(data, "all")
         if "arm" in layout:
             totals.drop_totals(data, rows.select(data, []))
-            checks.refuse_repeats(data, [data.codes["arm"]], "Give each arm one mean")
+            checks.refuse_repeats(data, [data.codes["arm"]], f"Give each arm one {headings[0]}")
         checks.drop_missing(data, (), False, None)
         checks.convert_units(data, {}, (), None)
         checks.check_ranges(data, ())
@@ -178,28 +179,28 @@ def read_means(source: object) -> tuple[list[str] | None, list[float]]:
         ].tolist()
 
 
-def read_arms(path: object) -> list[str]:
-    """Return the distinct names in a table's `arm` column, or a list with a name to a line."""
+def read_arms(path: object, heading: str = "arm") -> list[str]:
+    """Return the distinct names in a table's column of that heading, or a list with a name to a line."""
     from surearm.tables.columns import spelled
     from surearm.tables.sources import Source
     from surearm.tables.text import encoding_of
 
     opened = Source(path)
     with opened.named():
-        grids = opened.grids(None, (["arm"],))
+        grids = opened.grids(None, ([heading],))
         firsts = [(g, next(i for i, row in enumerate(g.head) if any(row))) for g in grids if any(map(any, g.head))]
         tops = [(grid, top, list(filter(None, grid.head[top]))) for grid, top in firsts if grid.separator != " "]
         for grid, top, header in tops:
             keys = list(map(key, grid.head[top]))
-            if "arm" in keys and (len(header) > 1 or not grid.separator):
-                batches = grid.read(top + 1, len(keys), {index := keys.index("arm")})
+            if heading in keys and (len(header) > 1 or not grid.separator):
+                batches = grid.read(top + 1, len(keys), {index := keys.index(heading)})
                 return list(dict.fromkeys(visible(x) for _, cells in batches for x in spelled(cells[index]) if x))
         for grid, top, header in tops:
             # Names may hold commas too, so text is a table only if every line splits alike under single words.
             widths = {sum(map(bool, row)) for row in grid.head if any(row)}
             words = len(widths) == 1 and all(re.fullmatch(r"[\w.-]*", cell) for cell in header)
             if max(widths) > 1 and (words or not grid.separator):
-                raise missing(grid.head[top], "'arm' to take the names from", [])
+                raise missing(grid.head[top], f"{shown(heading)} to take the names from", [])
         if grids and grids[0].separator:
             with opened.open() as file:
                 lines = map(str.strip, (data := file.read()).decode(encoding_of(data)).splitlines())
@@ -207,4 +208,4 @@ def read_arms(path: object) -> list[str]:
         else:
             names = [x for grid, top, _ in tops[:1] for _, cells in grid.read(top, 1, {0}) for x in spelled(cells[0])]
         names = list(filter(None, map(visible, names)))
-        return names[1:] if names and key(names[0]) in ("arm", "arms") else names
+        return names[1:] if names and key(names[0]) in (heading, f"{heading}s") else names
