@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import surearm as sa
-from surearm.planning.pilot import read_pilot
+from surearm.planning.pilot import read_pilots
 
 
 def draws(design, frame, count=2000):
-    pilot, rng = read_pilot(design, frame, None), np.random.default_rng(0)
+    pilot, rng = read_pilots(design, frame)[0], np.random.default_rng(0)
     return np.array([pilot(rng) for _ in range(count)])
 
 

@@ -41,7 +41,7 @@ def test_the_command_gives_what_python_gives(command):
         ("--effect 0.5 --arms pilot.txt --sequential --success 80%", "With 3 arms"),
         ("--means 0,-1", "No arm beats the target"),
         ("--pilot pilot.csv --arm name", "pilot of 4 observations"),
-        ("--replay pilot.csv --arm name --target 2", "resampled: 1 of their means"),
+        ("--replay pilot.csv --arm name --target 2", "resampled: 1 of them"),
     ],
 )
 def test_questions(command, line, said, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""The three questions, each answered for one rule."""
+"""The questions, each answered for one rule."""
 
 import bisect
 import math
@@ -9,81 +9,155 @@ from functools import cache
 import numpy as np
 
 from surearm.design import Design
-from surearm.limits import MAX_BUDGET
+from surearm.limits import MAX_BUDGET, MAX_DAYS, MAX_ITEMS
+from surearm.planning.assumption import Stated
 from surearm.planning.results import Answer, Point
 from surearm.planning.scenario import Scenario
 from surearm.planning.search import Found, Stretch, search
 from surearm.planning.trials import Effort, Trials, round_robin
-from surearm.simulation.worlds import World, assumed_world
+from surearm.simulation.results import being_good
+from surearm.simulation.worlds import World, by_metric, noise
 
 MOST_ARMS = 10_000  # where the search for the most arms stops
+_MOST_GROWTH = 100  # and that for the size of a test set, as a multiple of the one at hand
 _CURVE = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 3 / 2, 2)
+
+Conversion = Callable[[float], float]  # from the search's units to the user's
+
+
+def _itself(value: float) -> float:
+    return value
 
 
 def least_budget(design: Design, world: World, ceiling: float, effort: Effort) -> Answer:
-    """`ceiling` is the share of experiments that have a good arm at all."""
-    trials = Trials(cache(lambda budget: (design.replace(budget=budget), world)), effort)
-    fewest, cut = len(design.arms), min(design.least_budget, MAX_BUDGET)
-    ends = [(fewest, cut - 1), (cut, MAX_BUDGET)] if cut > fewest else [(fewest, MAX_BUDGET)]
-    stretches = [Stretch(first, last, toothed=not design.stop_early) for first, last in ends]  # looks blur teeth
-    start = effort.best or cut
-    searches = (search(trials, each, start) for each in stretches if ceiling > effort.work.success)
-    found = next(filter(None, searches), None)
-    if found:
-        answer = _answer(trials, found, Stretch(fewest, MAX_BUDGET), steps=(cut - 1, cut))
-    else:
-        answer = _no_answer(trials, design.replace(budget=None), _why_no_budget(trials, ceiling))
+    """`ceiling` is the share of experiments that have a good arm at all.
+
+    The search counts in the price of the cheapest arm, and ends where the whole test set is graded.
+    """
+    unit = design.price_unit
+
+    def money(units: float) -> float:
+        return units if design.costs is None else float(f"{units * unit:.15g}")
+
+    def units(amount: float) -> int:
+        return min(MAX_BUDGET - (unit != 1), math.ceil(amount / unit * (1 - 1e-14)))
+
+    trials = Trials(cache(lambda value: (design.replace(budget=money(value)), world)), effort.counted_in(unit))
+    span = Stretch(units(design.opening_cost), units(design.opening_cost * (design.item_count or MAX_BUDGET)))
+    answer = _least(trials, span, units(design.least_budget), ceiling, money)
+    if answer.chance is None:
+        answer = replace(answer, budget=None, design=design.replace(budget=None))
+        if design.items is not None and ceiling > effort.work.success:
+            answer = _with_items_needed(answer, trials.sketch(span.last).value, world, effort)
     if design.budget is None or not ceiling:
         return answer
-    given = trials.measure(design.budget, bar_reps=trials.care(design.budget, behind=True).runs / 2)
-    return replace(answer, given_chance=given.chance, given_spend=given.spend)
+    return _with_given(answer, trials, design.budget if design.costs is None else design.budget / unit)
 
 
-def _why_no_budget(trials: Trials, ceiling: float) -> str:
+def fewest_days(design: Design, world: World, ceiling: float, effort: Effort, daily: float) -> Answer:
+    trials = Trials(cache(lambda days: (design.replace(days=days, budget=round(days * daily)), world)), effort)
+    answer = _least(trials, Stretch(1, MAX_DAYS), math.ceil(design.least_budget / daily), ceiling)
+    if answer.chance is None:
+        answer = replace(answer, budget=None, days=None, design=design)
+    days = given_days(design, daily)
+    return _with_given(answer, trials, days) if days and ceiling else answer
+
+
+def given_days(design: Design, daily: float) -> int | None:
+    """The design's own days, or those that its budget would take."""
+    return design.days or (design.budget and math.ceil(design.budget / daily))
+
+
+def _least(trials: Trials, span: Stretch, cut: int, ceiling: float, shown: Conversion = _itself) -> Answer:
+    """Under `cut` the rule is round-robin, and the chance jumps there, so the two sides are searched apart."""
+    ends = [(span.first, cut - 1), (cut, span.last)] if span.first < cut <= span.last else [(span.first, span.last)]
+    design = trials.case(span.first)[0]
+    for first, last in ends if ceiling > trials.work.success else ():
+        if design.items is not None and last == span.last:
+            last = _peak(trials, first, last)
+        stretch = Stretch(first, last, toothed=not (design.stop_early or design.days))  # looks and days blur teeth
+        if found := search(trials, stretch, trials.effort.best or cut):
+            return _answer(trials, found, span, (cut - 1, cut), shown)
+    return _no_answer(trials, design, _why_none(trials, span, ceiling), shown)
+
+
+def _peak(trials: Trials, first: float, last: float) -> float:
+    """Once the good arms have had every item, more budget only raises the bar, so the chance may peak before `last`."""
+    tried: dict[float, float] = {}
+    while last >= first and len(tried) < 6:
+        chance = trials.probes[last] = trials.sketch(last)
+        tried[last] = chance.value
+        if chance.low > trials.work.success or chance.high < max(tried.values()):
+            break
+        last //= 2
+    return max(tried, key=tried.__getitem__)
+
+
+def _why_none(trials: Trials, span: Stretch, ceiling: float) -> str:
+    good = being_good(trials.case(span.first)[0])
     if not ceiling:
-        return "No arm beats the target, so no budget can earn a true certificate."
+        return f"No arm {good}, so no budget can earn a true certificate."
     if ceiling <= trials.work.success:
         return (
-            f"Only about {100 * ceiling:.3g}% of experiments have an arm that beats the target, and no budget has a "
+            f"Only about {100 * ceiling:.3g}% of experiments have an arm that {good}, and no budget has a "
             "better chance than that. Ask for a lower success."
         )
-    earlier, last = trials.sketch(MAX_BUDGET // 100), trials.sketch(MAX_BUDGET)
+    earlier, last = trials.sketch(max(span.first, span.last // 100)), trials.sketch(span.last)
     if last.value > 0.2 and earlier.high >= last.low:
         return f"The chance levels off at about {last.value:.0%}, however large the budget."
+    if span.last == MAX_DAYS:
+        return f"It would take more than the limit of {MAX_DAYS:,} days, when the chance is about {last.value:.0%}."
     return f"The budget would be past the limit of {MAX_BUDGET:,}, where the chance is about {last.value:.0%}."
 
 
-def smallest_effect(
-    design: Design,
-    scenario: Callable[[float], Scenario],
-    sigma: object,
-    baseline: float | None,
-    effort: Effort,
-) -> Answer:
-    def case(effect: float) -> tuple[Design, World]:
-        return design, assumed_world(design, scenario(effect).means(design, baseline), sigma)
+def _with_items_needed(answer: Answer, chance: float, world: World, effort: Effort) -> Answer:
+    """How large a test set surely reaches the goal, given a budget that covers all of it."""
+    design, size = answer.design, answer.design.item_count or 1
+    most = max(size, min(MAX_ITEMS, _MOST_GROWTH * size, int(MAX_BUDGET * design.price_unit / design.opening_cost)))
 
-    trials, shape = Trials(cache(case), effort), scenario(1.0)
+    def case(items: float) -> tuple[Design, World]:
+        return design.replace(items=items, budget=items * design.opening_cost), world
+
+    found = search(Trials(cache(case), replace(effort, own=False, best=None)), Stretch(size, most), 2 * size)
+    reason = f"The test set is too small: with all of its {size:,} items graded, the chance is about {chance:.0%}."
+    if found is None:
+        return replace(answer, reason=f"{reason} Even {most:,} items would not do.")
+    needed = max(size + 1, int(found.high))
+    return replace(answer, items_needed=needed, reason=f"{reason} It would need about {needed:,} items.")
+
+
+def _with_given(answer: Answer, trials: Trials, value: float) -> Answer:
+    given = trials.measure(value, bar_reps=trials.care(value, behind=True).runs / 2, share=1 / 2)
+    return replace(answer, given_chance=given.chance, given_spend=given.spend)
+
+
+def smallest_effect(design: Design, scenario: Callable[[float], Scenario], stated: Stated, effort: Effort) -> Answer:
+    trials = Trials(cache(lambda effect: (design, stated.of_scenario(design, scenario(effect)))), effort)
     if design.model.binary:
-        largest = shape.room(design, baseline, 1)
+        largest = scenario(1.0).room(design, stated.baseline, 1)
     else:
-        noise = assumed_world(design, np.zeros(len(design.arms)), sigma).sd
-        largest = 1e3 * float(np.max(noise)) / shape.unit(design, baseline)
-    stretch = Stretch(1e-4 * largest / math.sqrt(design.required_budget), largest, whole=False)
+        sd = noise(design, design.question, by_metric(design, stated.sigma).get(design.metric.name))
+        largest = 1e3 * float(np.max(sd)) / scenario(1.0).unit(design, stated.baseline)
+    stretch = Stretch(1e-4 * largest / math.sqrt(design.required_budget / design.price_unit), largest, whole=False)
     if trials.thorough(largest):
         effort.work.bar(design, math.inf)
     if found := search(trials, stretch, effort.best or 100 * stretch.first):
         return replace(_answer(trials, found, stretch), effect=found.value)
-    return _no_answer(trials, design, "This budget is too small for an effect of any size.")
+    return _no_answer(trials, design, _too_small(design, "for an effect of any size"))
 
 
-def most_arms(design: Design, scenario: Scenario, sigma: object, baseline: float | None, effort: Effort) -> Answer:
+def _too_small(design: Design, what: str) -> str:
+    guardrails = ", or the guardrails stand in the way" * bool(design.guardrails)
+    return f"This budget{' or test set' * bool(design.items)} is too small {what}{guardrails}."
+
+
+def most_arms(design: Design, scenario: Scenario, stated: Stated, effort: Effort) -> Answer:
     fewest = scenario.good + (design.control is not None)
-    most = max(fewest, min(MOST_ARMS, design.required_budget))
+    most = max(fewest, min(MOST_ARMS, design.required_budget // (design.days or 1)))
 
     def case(arms: float) -> tuple[Design, World]:
         sized = resized(design, int(arms))
-        return sized, assumed_world(sized, scenario.means(sized, baseline), sigma)
+        return sized, stated.of_scenario(sized, scenario)
 
     trials = Trials(cache(case), effort)
     cut = fewest + bisect.bisect(range(fewest, most + 1), False, key=lambda arms: round_robin(resized(design, arms)))
@@ -92,7 +166,7 @@ def most_arms(design: Design, scenario: Scenario, sigma: object, baseline: float
         found = _from_fewest(trials, cut, most) or found
     if found:
         return _answer(trials, found, Stretch(fewest, most), steps=(cut - 1, cut))
-    return replace(_no_answer(trials, design, "This budget is too small even for the better arms alone."), arms=None)
+    return replace(_no_answer(trials, design, _too_small(design, "even for the better arms alone")), arms=None)
 
 
 def _from_fewest(trials: Trials, fewest: int, most: int) -> Found | None:
@@ -111,7 +185,9 @@ def resized(design: Design, arms: int) -> Design:
     return design.replace(arms=[design.control, *others[: arms - 1]])
 
 
-def _answer(trials: Trials, found: Found, span: Stretch, steps: Iterable[int] = ()) -> Answer:
+def _answer(
+    trials: Trials, found: Found, span: Stretch, steps: Iterable[int] = (), shown: Conversion = _itself
+) -> Answer:
     design = trials.case(found.value)[0]
     values = {span.value(span.place(found.value * factor)) for factor in _CURVE}
     values |= {step for step in steps if min(values) <= step <= max(values)}
@@ -121,14 +197,16 @@ def _answer(trials: Trials, found: Found, span: Stretch, steps: Iterable[int] = 
         design=design,
         budget=design.budget,
         arms=len(design.arms),
-        low=found.low,
-        high=found.high,
+        days=design.days,
+        low=shown(found.low),
+        high=shown(found.high),
         chance=found.measure.chance,
         mean_spend=found.measure.spend,
-        curve=tuple(Point(value, chances[value]) for value in sorted(chances)),
+        curve=tuple(Point(shown(value), chances[value]) for value in sorted(chances)),
     )
 
 
-def _no_answer(trials: Trials, design: Design, reason: str) -> Answer:
-    curve = tuple(Point(value, trials.probes[value]) for value in sorted(trials.probes))
-    return Answer(design=design, budget=design.budget, arms=len(design.arms), reason=reason, curve=curve)
+def _no_answer(trials: Trials, design: Design, reason: str, shown: Conversion = _itself) -> Answer:
+    curve = tuple(Point(shown(value), trials.probes[value]) for value in sorted(trials.probes))
+    arms = len(design.arms)
+    return Answer(design=design, budget=design.budget, arms=arms, days=design.days, reason=reason, curve=curve)

@@ -1,6 +1,7 @@
 """`plan`, `smallest_effect` and `most_arms`."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -9,14 +10,14 @@ from typing import Any, NamedTuple
 from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.limits import MAX_REPS
+from surearm.limits import MAX_BUDGET, MAX_DAYS, MAX_REPS
 from surearm.planning import answers
-from surearm.planning.assumption import Assumption, assume, check_baseline, from_text, replayed, share_with_good_arm
+from surearm.planning.assumption import Assumption, Stated, assume, from_text, replayed
 from surearm.planning.results import Answer, Plan
 from surearm.planning.scenario import EXAMPLE, Scenario
 from surearm.planning.trials import Effort, Work, metered
 from surearm.rules.base import Rule
-from surearm.simulation.api import noise_notes
+from surearm.simulation.worlds import by_metric
 
 Rules = Iterable[str | Rule] | str | Rule | None
 
@@ -36,8 +37,11 @@ def plan(
     *,
     effect: float | str | None = None,
     replay: Any = None,
+    daily: float | None = None,
     baseline: float | None = None,
     sigma: Any = None,
+    correlation: Any = None,
+    guardrail_means: Mapping[str, Any] | None = None,
     rules: Rules = None,
     reps: int | None = None,
     seed: int = 0,
@@ -50,29 +54,38 @@ def plan(
         repetition draws them, as `simulate` takes it or as text such as "normal(-0.1, 0.1)"; or a pilot table.
     effect: in place of `means`, how much better one arm is. The plan is for a hard scenario, and `.easy` an easy one.
     replay: in place of `means`, logged values to resample and take as the truth, as `replay` does.
+    daily: the traffic of one day. The answer is then in `days`.
     baseline: the control's mean, for a scenario or a distribution.
-    sigma: the simulated noise, as in `simulate`.
+    sigma, correlation: as in `simulate`.
+    guardrail_means: by metric, the true mean of all arms or of each. A pilot or a replay holds them itself.
     rules: rules to set beside the design's own and uniform sampling.
     reps: the search scales with it, and `chance` is then exactly what `simulate` gives with as many.
     """
-    work, baseline = _work(design, success, reps, seed, workers, executor), check_baseline(design, baseline)
+    work = _work(design, success, reps, seed, workers, executor)
+    stated = Stated.checked(design, baseline, sigma, correlation, guardrail_means)
+    if design.guardrails and isinstance(means, Mapping) and design.metric.name in means:  # as `simulate` takes them
+        others = by_metric(design, means)
+        means = others.pop(design.metric.name)
+        stated = replace(stated, guardrail_means={**stated.guardrail_means, **others})
+    answer: Callable[..., Answer] = answers.least_budget
+    fields: dict[str, Any] = {"given_budget": design.budget}
+    if daily is not None:
+        daily = checks.number("daily", daily, above=0, below=MAX_BUDGET / MAX_DAYS)
+        design.replace(days=1, budget=max(1, math.floor(daily)))  # refuses what does not go with days
+        answer = partial(answers.fewest_days, daily=daily)
+        fields = {"daily": daily, "given_days": answers.given_days(design, daily)}
 
     def case(assumed: Assumption) -> _Case:
-        ceiling = share_with_good_arm(design, assumed.world, work.reps_for(design), work.seed)
-        return _Case(
-            assumed.text,
-            assumed.notes,
-            lambda each, effort: answers.least_budget(each, assumed.world, ceiling, effort),
-        )
+        ceiling = float(assumed.world.good_arms(design, work.reps_for(design), work.seed).any(axis=1).mean())
+        return _Case(assumed.text, assumed.notes, lambda each, effort: answer(each, assumed.world, ceiling, effort))
 
     if replay is None:
-        stated = _means_or_effect(design, means, effect, baseline)
-        cases = [case(assume(design, given, sigma, baseline)) for given in stated]
-    elif any(each is not None for each in (means, effect, baseline, sigma)):
-        raise InputError("a replay holds the means and the noise, so give no means, effect, baseline or sigma with it")
+        cases = [case(assume(design, given, stated)) for given in _means_or_effect(design, means, effect, stated)]
+    elif means is not None or effect is not None:
+        raise InputError("a replay holds the means, so give no means or effect with it")
     else:
-        cases = [case(replayed(design, replay))]
-    return _solve("budget", design, cases, rules, work, given_budget=design.budget)
+        cases = [case(replayed(design, replay, stated))]
+    return _solve("budget" if daily is None else "days", design, cases, rules, work, **fields)
 
 
 def smallest_effect(
@@ -82,6 +95,8 @@ def smallest_effect(
     *,
     baseline: float | None = None,
     sigma: Any = None,
+    correlation: Any = None,
+    guardrail_means: Mapping[str, Any] | None = None,
     rules: Rules = None,
     reps: int | None = None,
     seed: int = 0,
@@ -93,22 +108,23 @@ def smallest_effect(
     The scenario's other arms stay where it puts them. Without one, the plan is for a hard scenario, and `.easy` for
     an easy one. The other arguments are those of `plan`.
     """
-    work, baseline = _work(design, success, reps, seed, workers, executor), check_baseline(design, baseline)
+    work = _work(design, success, reps, seed, workers, executor)
+    stated = Stated.checked(design, baseline, sigma, correlation, guardrail_means)
     _need_budget(design, "the smallest effect")
     shape = Scenario(1.0) if scenario is None else _only_scenario(scenario, "the smallest effect")
 
     def sized(effect: float, easy: bool = False) -> Scenario:
         found = replace(shape, better=effect)
-        return found.eased(design, baseline) if easy else found
+        return found.eased(design, stated.baseline) if easy else found
 
     def case(text: str, at: Callable[[float], Scenario]) -> _Case:
         return _Case(
             text,
-            noise_notes(design, sigma, baseline),
-            lambda each, effort: answers.smallest_effect(each, at, sigma, baseline, effort),
+            stated.notes(design),
+            lambda each, effort: answers.smallest_effect(each, at, stated, effort),
         )
 
-    cases = [case(sized(1e-300).describe(design, baseline, "some way"), sized)]
+    cases = [case(sized(1e-300).describe(design, stated.baseline, "some way"), sized)]
     if scenario is None:
         cases.append(case("The rest are far behind: ten times as much worse.", partial(sized, easy=True)))
     return _solve("effect", design, cases, rules, work, relative=shape.relative or design.relative)
@@ -121,7 +137,9 @@ def most_arms(
     *,
     effect: float | str | None = None,
     baseline: float | None = None,
-    sigma: float | None = None,
+    sigma: Any = None,
+    correlation: Any = None,
+    guardrail_means: Mapping[str, Any] | None = None,
     rules: Rules = None,
     reps: int | None = None,
     seed: int = 0,
@@ -133,19 +151,24 @@ def most_arms(
     The number of better arms stays as it is, and the rest grow in number; the design's own number does not matter.
     The other arguments are those of `plan`.
     """
-    work, baseline = _work(design, success, reps, seed, workers, executor), check_baseline(design, baseline)
+    work = _work(design, success, reps, seed, workers, executor)
+    stated = Stated.checked(design, baseline, sigma, correlation, guardrail_means)
     _need_budget(design, "the most arms")
-    sigma = None if sigma is None else checks.number("sigma", sigma, above=0)
+    if design.costs is not None:
+        raise InputError("costs name the arms, so their number cannot be sought: leave them out, or find the budget")
+    for name, by_name in (("sigma", by_metric(design, sigma)), ("a guardrail's mean", stated.guardrail_means)):
+        for value in (value for value in by_name.values() if value is not None):
+            checks.number(f"{name}, one for all arms since their number is sought,", value)
 
     def case(given: Any) -> _Case:
         shape = replace(_only_scenario(given, "the most arms"), arms=None)
         return _Case(
-            shape.describe(design, baseline),
-            noise_notes(design, sigma, baseline),
-            lambda each, effort: answers.most_arms(each, shape, sigma, baseline, effort),
+            shape.describe(design, stated.baseline),
+            stated.notes(design),
+            lambda each, effort: answers.most_arms(each, shape, stated, effort),
         )
 
-    cases = [case(given) for given in _means_or_effect(design, scenario, effect, baseline)]
+    cases = [case(given) for given in _means_or_effect(design, scenario, effect, stated)]
     return _solve("arms", design, cases, rules, work)
 
 
@@ -176,13 +199,13 @@ def _only_scenario(given: Any, question: str) -> Scenario:
     return found
 
 
-def _means_or_effect(design: Design, means: Any, effect: Any, baseline: float | None) -> list[Any]:
+def _means_or_effect(design: Design, means: Any, effect: Any, stated: Stated) -> list[Any]:
     if (means is None) == (effect is None):
         raise InputError(f"give either an effect size, or the means (a scenario will do: {EXAMPLE!r}), but not both")
     if effect is None:
         return [means]
     hard = Scenario.hard(effect)
-    return [hard, hard.eased(design, baseline)]
+    return [hard, hard.eased(design, stated.baseline)]
 
 
 def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: Work, **fields: Any) -> Plan:
@@ -193,7 +216,7 @@ def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: 
         if designs.setdefault(each.allocation.name, each).allocation != each.allocation:
             raise InputError(f"two different rules are named {each.allocation.name!r}")
     plans = []
-    with metered(len(cases) * len(designs)) as meter:
+    with metered(len(cases) * len(designs) + 1) as meter:
         for case in cases:
             found: dict[str, Answer] = {}
             for rule, each in designs.items():
@@ -201,7 +224,21 @@ def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: 
                 found[rule] = case.solve(each, Effort(work, meter, not found, best))
                 meter.next_answer()
             plans.append(_assemble(sought, design, case, found, work.success, fields))
+        plans[0] = _with_looser_delta(plans[0], design, cases[0], Effort(work, meter, own=False))
     return replace(plans[0], easy=plans[1]) if len(plans) > 1 else plans[0]
+
+
+def _with_looser_delta(plan: Plan, design: Design, case: _Case, effort: Effort) -> Plan:
+    """With few arms, posterior success is rarer under the null than `false_rate` allows, and that costs budget."""
+    rate = design.false_rate
+    if plan.chance is None or rate is None or not design.delta < rate < 0.5 or effort.work.bar(plan.design).value:
+        return plan
+    false = effort.work.null(plan.design).share_over(0.0, 20_000)
+    if false > 0.8 * rate:
+        return plan
+    bare = design.replace(budget=None) if plan.sought == "budget" else design
+    looser = case.solve(bare.replace(delta=rate), effort)
+    return replace(plan, null_rate=false, looser=looser) if looser.chance else plan
 
 
 def _best(sought: str, found: dict[str, Answer]) -> str | None:
@@ -212,10 +249,12 @@ def _best(sought: str, found: dict[str, Answer]) -> str | None:
 def _assemble(
     sought: str, design: Design, case: _Case, found: dict[str, Answer], success: float, fields: dict[str, Any]
 ) -> Plan:
-    if sought == "budget" and (uniform := found["uniform"].budget):
+    if sought in ("budget", "days") and (uniform := found["uniform"].budget):
         found = {rule: replace(a, saving=1 - a.budget / uniform) if a.budget else a for rule, a in found.items()}
     own = found[design.allocation.name]
     notes = [*own.design.notes, *(design.notes if sought == "budget" else []), *case.notes]
+    if sought == "days" and own.days and own.days % 7:
+        notes.append("If people behave differently through the week, round the days up to whole weeks.")
     if design.false_rate is None:
         notes.append("Nothing is calibrated, so a certificate is posterior success, which is no error rate.")
     if sought == "arms" and any(answer.arms == answers.MOST_ARMS for answer in found.values()):

@@ -1,6 +1,6 @@
 """Whatever a user knows about the true means, as a world to simulate and a sentence that describes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,10 @@ from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.planning.distribution import Distribution
-from surearm.planning.pilot import is_pilot, read_pilot
+from surearm.planning.pilot import is_pilot, read_pilots
 from surearm.planning.scenario import Scenario
 from surearm.simulation.api import noise_notes
-from surearm.simulation.worlds import Vector, World, assumed_world, beats_target, logged_world, true_means
+from surearm.simulation.worlds import Vector, World, assumed_world, logged_world, true_means
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,54 @@ class Assumption:
     notes: list[str]
 
 
-def check_baseline(design: Design, baseline: Any) -> float | None:
-    if baseline is None:
-        return None
-    if design.control is None:
-        raise InputError("baseline is the control's mean: name a control, or give the mean to beat as the target")
-    bounds = {"above": 0, "below": 1} if design.model.binary else {}
-    return checks.number("baseline", baseline, **bounds)
+@dataclass(frozen=True)
+class Stated:
+    """What a user states besides the outcome's means. The fields are arguments of `plan`."""
+
+    baseline: float | None
+    sigma: Any
+    correlation: Any
+    guardrail_means: Mapping[str, Any]
+
+    @classmethod
+    def checked(cls, design: Design, baseline: Any, sigma: Any, correlation: Any, guardrail_means: Any) -> "Stated":
+        if baseline is not None:
+            if design.control is None:
+                raise InputError(
+                    "baseline is the control's mean: name a control, or give the mean to beat as the target"
+                )
+            baseline = checks.number("baseline", baseline, **({"above": 0, "below": 1} if design.model.binary else {}))
+        names = [guardrail.metric.name for guardrail in design.guardrails]
+        given = {} if guardrail_means is None else guardrail_means
+        if not isinstance(given, Mapping) or given.keys() - names:
+            known = ", ".join(map(repr, names)) or "none"
+            raise InputError(f"guardrail means are given by the guardrail's metric, and the design has {known}")
+        return cls(baseline, sigma, correlation, given)
+
+    def world(self, design: Design, means: Any) -> World:
+        """`means` are the outcome's."""
+        if design.guardrails:
+            means = {
+                **{name: from_text(each) for name, each in self.guardrail_means.items()},
+                design.metric.name: means,
+            }
+            for name in (each.metric.name for each in design.guardrails if each.metric.name not in means):
+                raise InputError(
+                    f"say what you expect of the guardrail {name!r}: give a pilot, or a mean for all arms or for each "
+                    f"as guardrail_means={{{name!r}: ...}} (--guardrail-means on the command line)"
+                )
+        return assumed_world(design, means, self.sigma, correlation=self.correlation)
+
+    def of_scenario(self, design: Design, scenario: Scenario) -> World:
+        return self.world(design, scenario.means(design, self.baseline))
+
+    def notes(self, design: Design) -> list[str]:
+        return noise_notes(design, self.sigma, self.correlation, self.baseline)
+
+    def refuse(self, source: str, *allowed: str) -> None:
+        for name, value in vars(self).items():
+            if not (name in allowed or value is None or (isinstance(value, Mapping) and not value)):
+                raise InputError(f"{source} holds the means, the noise and the correlation, so leave {name} out")
 
 
 def from_text(given: Any) -> Any:
@@ -43,49 +84,60 @@ def from_text(given: Any) -> Any:
     return Scenario.parse(given)
 
 
-def assume(design: Design, given: Any, sigma: Any, baseline: float | None) -> Assumption:
-    given = from_text(given)
-    pilot = is_pilot(given)
-    notes = [] if pilot else noise_notes(design, sigma, baseline)
-    if isinstance(given, Scenario):
-        world = assumed_world(design, given.means(design, baseline), sigma)
-        return Assumption(world, given.describe(design, baseline), notes)
-    if baseline is not None and not (callable(given) or hasattr(given, "rvs")):
+def assume(design: Design, given: Any, stated: Stated) -> Assumption:
+    given, baseline = from_text(given), stated.baseline
+    drawn = callable(given) or hasattr(given, "rvs")
+    if baseline is not None and not (drawn or isinstance(given, Scenario)):
         raise InputError("baseline goes with a scenario or a distribution; these means already hold the control's")
-    if pilot:
-        return _from_pilot(design, given, sigma)
-    world = assumed_world(design, given, sigma)
-    if not callable(world.means):
-        good = int(beats_target(design, world.means).sum())
-        return Assumption(world, f"The true means are as given: {good:,} of them good enough.", notes)
-    text = f"Each experiment draws its true means from {given if isinstance(given, Distribution) else 'a distribution'}"
-    if baseline is not None:
-        world = replace(world, means=_WithControl(design, world.means, baseline))
-        text += f". The control's mean is {baseline:.10g}"
-    elif design.control is not None:
-        text += ", the control's too"
-    return Assumption(world, text + ".", notes)
+    if is_pilot(given):
+        return _from_pilot(design, given, stated)
+    if isinstance(given, Scenario):
+        world, text = stated.of_scenario(design, given), given.describe(design, baseline)
+    elif not drawn:
+        world = stated.world(design, given)
+        text = f"The true means are as given: {_good_enough(design, world)}."
+    else:
+        world = stated.world(design, given)
+        text = "Each experiment draws its true means from "
+        text += str(given) if isinstance(given, Distribution) else "a distribution"
+        if baseline is not None:
+            assert callable(world.means)
+            world = stated.world(design, _WithControl(design, world.means, baseline))
+        control = ", the control's too." if baseline is None else f". The control's mean is {baseline:.10g}."
+        text += "." if design.control is None else control
+    return Assumption(world, text, stated.notes(design))
 
 
-def replayed(design: Design, data: Any) -> Assumption:
+def _good_enough(design: Design, world: World) -> str:
+    return f"{round(world.good_arms(design, 1_000).sum(axis=1).mean()):,} of them good enough"
+
+
+def replayed(design: Design, data: Any, stated: Stated) -> Assumption:
+    stated.refuse("a replay")
     world = logged_world(design, data)
-    assert not callable(world.means)
-    good = int(beats_target(design, world.means).sum())
     note = "The logged means are taken as true. If they rest on few values, the best is flattered: use them as a pilot."
-    return Assumption(world, f"The logged values are resampled: {good:,} of their means good enough.", [note])
+    return Assumption(world, f"The logged values of all arms are resampled: {_good_enough(design, world)}.", [note])
 
 
-def _from_pilot(design: Design, source: Any, sigma: Any) -> Assumption:
-    given = None if sigma is None else assumed_world(design, np.zeros(len(design.arms)), sigma).sd
-    pilot = read_pilot(design, source, given)
+def _from_pilot(design: Design, source: Any, stated: Stated) -> Assumption:
+    stated.refuse("a pilot", "sigma")
+    pilots = read_pilots(design, source, stated.sigma)
+    own = pilots[0]
+    world, *guardrails = (
+        pilot.world(design, question) for pilot, question in zip(pilots, design.questions, strict=True)
+    )
     note = (
         "A pilot's means are noisy and flatter its best arm, so each simulated experiment draws true means that the "
         "pilot leaves plausible, pulled towards one another. The pilot's own observations are not counted."
     )
-    if pilot.sd is not None and sigma is None:
-        note += f" The noise is normal, with the pilot's spread: sd {np.median(pilot.sd):.3g} for the median arm."
-    text = f"The true means are judged from a pilot of {pilot.observations:,} observations."
-    return Assumption(assumed_world(design, pilot, pilot.sd), text, [note])
+    if own.sd is not None and stated.sigma is None:
+        note += f" The noise is normal, with the pilot's spread: sd {np.median(own.sd):.3g} for the median arm."
+    if own.correlation is not None:
+        links = np.delete(own.correlation, design.arms.index(design.control))
+        other = "control" if design.items else "covariates"
+        note += f" The median arm's correlation with the {other} is {np.median(links):.2f}."
+    text = f"The true means are judged from a pilot of {own.observations:,} observations."
+    return Assumption(replace(world, guardrails=tuple(guardrails)), text, [note])
 
 
 @dataclass(frozen=True)
@@ -98,12 +150,3 @@ class _WithControl:
         means = true_means(self.design, self.draw(rng))
         means[self.design.arms.index(self.design.control)] = self.baseline
         return means
-
-
-def share_with_good_arm(design: Design, world: World, draws: int, seed: int) -> float:
-    """The share of experiments in which any arm beats the target. No budget has a better chance."""
-    if not callable(world.means):
-        return float(beats_target(design, world.means).any())
-    rng = np.random.default_rng(seed)
-    means = np.array([true_means(design, world.means(rng)) for _ in range(draws)])
-    return float(beats_target(design, means).any(axis=1).mean())

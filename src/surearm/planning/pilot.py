@@ -2,24 +2,28 @@
 
 The arms' means are taken to come from one normal distribution, whose centre and width are uncertain too (Gelman's
 hierarchical normal model). Draws from that posterior pull a lucky arm back towards the others. Rates are handled on
-the arcsine scale, where their noise is the same at any level.
+the arcsine scale, where their noise is the same at any level. On a test set, an arm's noise is that of its differences
+from the control.
 """
 
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from surearm import checks, tables
+from surearm import tables
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.simulation.worlds import Vector
+from surearm.models.base import Question
+from surearm.simulation import worlds
+from surearm.simulation.worlds import Columns, Vector, World
 from surearm.stats.moments import Summary
 
 _BORROWED = 4  # degrees of freedom that each arm's variance takes from the pooled one
+_MOST_CORRELATION = 0.999
 
 
 def is_pilot(given: Any) -> bool:
@@ -43,6 +47,8 @@ class Pilot:
     centre_errors: Vector
     sd: Vector | None  # of one observation; None for rates
     observations: int
+    correlation: Vector | None = None  # with the control on one item, or with the covariates
+    value_range: float = 0.0
 
     def __call__(self, rng: np.random.Generator) -> Vector:
         i = self.cumulative.searchsorted(rng.random())
@@ -52,16 +58,59 @@ class Pilot:
         means: Vector = self.seen + pull * (centre - self.seen) + noise
         return np.sin(means.clip(0, math.pi / 2)) ** 2 if self.sd is None else means
 
+    def world(self, design: Design, question: Question) -> World:
+        world = worlds.metric_world(
+            design, question, self, self.sd, 0 if self.correlation is None else self.correlation
+        )
+        return replace(world, value_range=self.value_range)
 
-def read_pilot(design: Design, source: Any, sigma: Vector | float | None) -> Pilot:
-    """`sigma`, if given, is used in place of the pilot's own spread."""
-    n, means, m2 = np.array([summary[:3] for summary in _summaries(design, source)], float).T
-    sd = None
-    if design.model.binary:
-        seen, errors = np.arcsin(np.sqrt((n * means + 3 / 8) / (n + 3 / 4))), 0.5 / np.sqrt(n + 0.5)
+
+def read_pilots(design: Design, source: Any, sigma: Any = None) -> list[Pilot]:
+    """The outcome's, then each guardrail's. `sigma`, if given, is used in place of the pilot's own spread."""
+    sigmas = worlds.by_metric(design, sigma)
+    if not (isinstance(source, Mapping) or len(design.columns) > 1 or design.guardrails or design.question.paired):
+        moments = np.array([summary[:3] for summary in _summaries(design, source)], float).T
+        return [_fit(design, design.question, moments, sigma)]
+    columns, counts = worlds.logged_columns(design, source)
+    return [_from_rows(design, each, columns, counts, sigmas.get(each.metric.name)) for each in design.questions]
+
+
+def _moments(values: Iterable[Vector], counts: list[Vector]) -> Vector:
+    """Rows of counts, means and sums of squares, with a column for each arm."""
+    pairs = [(own, n, np.average(own, weights=n)) for own, n in zip(values, counts, strict=True)]
+    return np.array([(n.sum(), mean, n @ (own - mean) ** 2) for own, n, mean in pairs]).T
+
+
+def _from_rows(design: Design, question: Question, columns: list[Columns], counts: list[Vector], sigma: Any) -> Pilot:
+    values = worlds.single_values(replace(question.metric, covariates=()), columns)[0]
+    moments = _moments(values, counts)
+    if question.metric.covariates:
+        left = _moments(worlds.single_values(question.metric, columns)[0], counts)[2].sum()
+        fitted = len(question.metric.covariates) / max(1, moments[0].sum() - len(values))  # what chance alone explains
+        explained = 1 - left / (moments[2].sum() or 1) / max(1e-9, 1 - fitted)
+        link = min(_MOST_CORRELATION, math.sqrt(max(0.0, explained)))
+        return replace(_fit(design, question, moments, sigma), correlation=np.full(len(values), link))
+    if not question.paired:
+        return _fit(design, question, moments, sigma)
+    place = design.arms.index(design.control)
+    n, means, m2 = moments
+    sd = np.sqrt(np.maximum(means * (1 - means), 0.5 / n)) if question.binary else _spreads(design, question, n, m2)
+    gaps = _moments((own - values[place] for own in values), counts)[2]
+    gaps += (sd**2 + sd[place] ** 2) / 2  # as if one more item had shown a difference, since a pilot may show none
+    link = ((sd**2 + sd[place] ** 2 - gaps / n) / (2 * sd * sd[place])).clip(-_MOST_CORRELATION, _MOST_CORRELATION)
+    narrowing = np.where(np.arange(len(n)) == place, 1e-9, np.sqrt(gaps / n) / sd)
+    pilot = _fit(design, question, moments, sigma, narrowing)
+    return replace(pilot, correlation=link, value_range=worlds.value_range(design, question, values))
+
+
+def _fit(design: Design, question: Question, moments: Vector, sigma: Any, narrowing: Vector | float = 1.0) -> Pilot:
+    n, means, m2 = moments
+    sd = None if sigma is None else np.full(len(n), worlds.noise(design, question, sigma))
+    if question.binary:
+        seen, errors = np.arcsin(np.sqrt((n * means + 3 / 8) / (n + 3 / 4))), narrowing * 0.5 / np.sqrt(n + 0.5)
     else:
-        sd = _spreads(design, n, m2) if sigma is None else np.full(len(n), sigma)
-        seen, errors = means, sd / np.sqrt(n)
+        sd = _spreads(design, question, n, m2) if sd is None else sd
+        seen, errors = means, narrowing * sd / np.sqrt(n)
     pooled = np.array([arm != design.control for arm in design.arms])
     scale = math.hypot(seen[pooled].std(), np.median(errors[pooled]))
     widths = scale * np.tan(np.pi / 2 * (np.arange(400) + 0.5) / 400)  # equally likely under a half-Cauchy prior
@@ -81,10 +130,9 @@ def _given_width(seen: Vector, errors: Vector, width: float) -> tuple[float, flo
 
 
 def _summaries(design: Design, source: Any) -> list[Summary]:
-    if isinstance(source, Mapping):
-        source = _as_table(source)
     found: dict[str, Summary] = {}
-    for group in (source if isinstance(source, tables.Table) else tables.read_table(source)).groups:
+    reading: dict[str, Any] = {**design.reading, "item": None}
+    for group in (source if isinstance(source, tables.Table) else tables.read_table(source, **reading)).groups:
         if design.model.binary and not group.binary:
             place = group.first_nonbinary or group.where
             raise InputError(f"{place}: under the Bernoulli model a pilot holds 0s and 1s, or successes")
@@ -99,20 +147,11 @@ def _summaries(design: Design, source: Any) -> list[Summary]:
     return [found[arm] for arm in design.arms]
 
 
-def _as_table(logged: Mapping[Any, Any]) -> Any:
-    """Values by arm, as `replay` takes them."""
-    import pyarrow as pa
-
-    values = [checks.numbers(f"the values of arm {arm!r}", each) for arm, each in logged.items()]
-    arms = np.repeat(list(map(tables.arm_text, logged)), list(map(len, values)))
-    return pa.table({"arm": arms, "value": np.concatenate(values)})
-
-
-def _spreads(design: Design, n: Vector, m2: Vector) -> Vector:
+def _spreads(design: Design, question: Question, n: Vector, m2: Vector) -> Vector:
     df, m2 = np.where(np.isnan(m2), 0, n - 1), np.nan_to_num(m2)
     if m2.any():
         return np.asarray(np.sqrt((m2 + _BORROWED * m2.sum() / df.sum()) / (df + _BORROWED)))
-    known = getattr(design.model, "sigma", None)
+    known = worlds.stated_sigma(design, question)
     if known is None:
         raise InputError("the pilot shows no spread: it needs values that differ within an arm, an sd, or a sigma")
     return np.full(len(n), known)

@@ -1,11 +1,13 @@
 """What planning returns, and how it reads."""
 
+import math
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 from surearm.design import Design
 from surearm.display import Shown, paragraph, table
 from surearm.planning.scenario import size_text
+from surearm.simulation.results import spend_text
 from surearm.stats.intervals import Estimate
 
 _MISSING = "-"
@@ -20,18 +22,20 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    """One rule's answer. Of `budget`, `effect` and `arms`, the one sought is None where `reason` says why.
+    """One rule's answer. Of `budget`, `days`, `effect` and `arms`, the one sought is None where `reason` says why.
 
     design: the design that gives the answer, ready to run.
     low, high: the 95% interval of what was sought, from simulation noise alone.
     chance, mean_spend: `certified_true` and the mean spend there, against that design's own bar.
     saving: the share of uniform sampling's budget that is saved.
     given_chance, given_spend: the same at the budget that the design came with.
+    items_needed: where the test set is too small, the size that would do.
     """
 
     design: Design
     budget: int | None
     arms: int | None
+    days: int | None = None
     effect: float | None = None
     low: float | None = None
     high: float | None = None
@@ -40,6 +44,7 @@ class Answer:
     saving: float | None = None
     given_chance: Estimate | None = None
     given_spend: float | None = None
+    items_needed: int | None = None
     reason: str | None = None
     curve: tuple[Point, ...] = ()
 
@@ -57,11 +62,12 @@ class Answer:
 class Plan(Shown, Answer):
     """The answer for the design's own rule, with every rule's in `rules`. `plan[rule]` is one of those.
 
-    sought: "budget", "effect" or "arms".
+    sought: "budget", "days", "effect" or "arms".
     scenario: what was assumed about the true means.
     relative: `effect` is a fraction of the control's mean, or of the target.
     best: the rule with the least budget, the smallest effect or the most arms.
     easy: where only an effect size is known, this plan is for the hard scenario, and `easy` for the easy one.
+    null_rate, looser: where `delta` sets the bar, the false rate that it gives, and the answer with `delta=false_rate`.
     """
 
     sought: str
@@ -70,21 +76,36 @@ class Plan(Shown, Answer):
     rules: dict[str, Answer]
     best: str | None
     given_budget: int | None = None
+    given_days: int | None = None
+    daily: float | None = None
     relative: bool = False
     notes: tuple[str, ...] = ()
     easy: "Plan | None" = None
+    null_rate: float | None = None
+    looser: Answer | None = None
 
     def __getitem__(self, rule: str) -> Answer:
         return self.rules[rule]
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("sought", "success", "scenario", "best", "given_budget", "relative")
+        names = (
+            "sought",
+            "success",
+            "scenario",
+            "best",
+            "given_budget",
+            "given_days",
+            "daily",
+            "relative",
+            "null_rate",
+        )
         return {
             **Answer.to_dict(self),
             **{name: getattr(self, name) for name in names},
             "design": self.design.to_dict(),
             "rules": {rule: answer.to_dict() for rule, answer in self.rules.items()},
             "notes": list(self.notes),
+            "looser": self.looser and self.looser.to_dict(),
             "easy": self.easy and self.easy.to_dict(),
         }
 
@@ -106,18 +127,34 @@ class Plan(Shown, Answer):
     def headline(self) -> str:
         goal = f"a {100 * self.success:.6g}% chance of certifying a truly good arm"
         goal = "an" + goal[1:] if goal.startswith(("a 8", "a 11%", "a 18%")) else goal
-        value, arms = self._number(getattr(self, self.sought)), f"{self.arms or 0:,} arm{'s' * (self.arms != 1)}"
+        arms = _counted(self.arms, "arm")
         arms += " (the control included)" * (self.design.control is not None)
         if self.reason:
             text = f"With {self.rule}, {goal} is out of reach. {self.reason}"
         elif self.sought == "budget":
-            text = f"With {arms}, {self.rule} needs a budget of {value} for {goal}."
+            text = f"With {arms}, {self.rule} needs {self._need(self)} for {goal}."
+        elif self.sought == "days":
+            text = f"With {arms} and {self.daily:,.10g} a day, {self.rule} needs {self._need(self)} for {goal}."
         elif self.sought == "effect":
-            text = f"With {arms} and a budget of {self.budget:,}, {self.rule} needs an effect of {value} for {goal}."
+            text = f"With {arms} and a budget of {self.budget:,}, {self.rule} needs {self._need(self)} for {goal}."
         else:
             text = f"With a budget of {self.budget:,}, {self.rule} can afford {arms} and keep {goal}."
         if self.given_chance:
-            text += f" At your budget of {self.given_budget:,} the chance is {self.given_chance}."
+            text += f" {'In your' if self.given_days else 'At your budget of'} {self._given()} the chance is"
+            text += f" {self.given_chance}."
+        return text
+
+    def _given(self) -> str:
+        return _counted(self.given_days, "day") if self.given_days else f"{self.given_budget:,}"
+
+    def _need(self, answer: Answer) -> str:
+        if self.sought == "days":
+            return _counted(answer.days, "day")
+        if self.sought == "effect":
+            return f"an effect of {self._number(answer.effect)}"
+        text = f"a budget of {self._number(answer.budget)}"
+        if answer.days and answer.budget:
+            text += f" ({math.ceil(answer.budget / answer.days):,} a day for {_counted(answer.days, 'day')})"
         return text
 
     def rows(self) -> list[dict[str, str]]:
@@ -128,12 +165,25 @@ class Plan(Shown, Answer):
     def remarks(self) -> list[str]:
         """Which rule is best, and why others have no answer."""
         remarks = [f"{a.rule}: {a.reason}" for a in self.rules.values() if a.reason not in (None, self.reason)]
+        remarks += [self._delta_remark(self.looser)] if self.looser else []
         return [self._verdict(self[self.best]), *remarks] if self.best and len(self.rules) > 1 else remarks
+
+    def _delta_remark(self, looser: Answer) -> str:
+        rate = looser.design.delta
+        text = (
+            f"Here delta ({self.design.delta:g}) sets the bar, not false_rate: if no arm is good, "
+            f"{100 * (self.null_rate or 0):.1f}% of runs are certified, not the {100 * rate:.3g}% allowed. "
+            f"With delta={rate:g} (--delta {rate:g}), which still keeps to that, {self.rule} "
+        )
+        if self.sought == "arms":
+            return text + f"could afford {_counted(looser.arms, 'arm')}."
+        saved = 1 - getattr(looser, self.sought) / getattr(self, self.sought)
+        return text + f"would need {self._need(looser)}" + (f": {saved:.0%} less." if saved > 0.005 else ".")
 
     def _number(self, value: float | None) -> str:
         if value is None:
             return _MISSING
-        return size_text(value, self.relative) if self.sought == "effect" else f"{value:,}"
+        return size_text(value, self.relative) if self.sought == "effect" else f"{value:,.15g}"
 
     def _row(self, answer: Answer) -> dict[str, str]:
         row = {
@@ -141,12 +191,12 @@ class Plan(Shown, Answer):
             self.sought: self._number(getattr(answer, self.sought)),
             "95% interval": f"{self._number(answer.low)} to {self._number(answer.high)}" if answer.chance else _MISSING,
             "chance": f"{answer.chance.value:.3f}" if answer.chance else _MISSING,
-            "mean spend": f"{answer.mean_spend:,.0f}" if answer.chance else _MISSING,
+            "mean spend": spend_text(self.design, answer.mean_spend) if answer.mean_spend else _MISSING,
         }
-        if self.sought == "budget":
+        if self.sought in ("budget", "days"):
             row["saving over uniform"] = _MISSING if answer.saving is None else f"{answer.saving:z.0%}"
         if answer.given_chance:
-            row[f"chance at {self.given_budget:,}"] = f"{answer.given_chance.value:.3f}"
+            row[f"chance at {self._given()}"] = f"{answer.given_chance.value:.3f}"
         return row
 
     def _verdict(self, best: Answer) -> str:
@@ -169,6 +219,10 @@ class Plan(Shown, Answer):
             blocks += map(paragraph, part.remarks())
         blocks += map(paragraph, self.all_notes())
         return "\n\n".join(blocks if self.easy or self.reason else [*blocks, self._curve_text()])
+
+
+def _counted(count: int | None, noun: str) -> str:
+    return f"{count or 0:,} {noun}{'s' * (count != 1)}"
 
 
 def _overlap(one: Answer, other: Answer) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -12,15 +12,15 @@ import numpy as np
 
 from surearm.design import Design
 from surearm.progress import progress
-from surearm.simulation.api import simulate_world
-from surearm.simulation.calibration import calibrate, calibration_reps
+from surearm.simulation.api import USUAL_REPS, affordable_reps, simulate_world
+from surearm.simulation.calibration import Null, calibration_reps
 from surearm.simulation.results import Simulation
 from surearm.simulation.worlds import World
 from surearm.stats.intervals import Estimate
 
 NEAR = 1.5  # a bar serves designs whose budget and arms are within this factor of its own
+_CLOSE = 1.15  # and is refined for those within this one
 _FEW_ARMS = 10  # up to here a full calibration takes about a tenth of a second
-_USUAL_REPS = 10_000
 
 
 class Care(NamedTuple):
@@ -54,30 +54,33 @@ class Work:
     seed: int
     workers: int | None
     executor: Executor | None
-    bars: list[Bar] = field(default_factory=list)
+    bars: dict[Design, Bar] = field(default_factory=dict)
+    nulls: dict[Design, Null] = field(default_factory=dict)
 
     def reps_for(self, design: Design) -> int:
         """Fewer with many arms, and more where failures or successes are rare."""
-        usual = min(_USUAL_REPS, 4_000_000 // len(design.arms))
-        return self.reps or max(500, usual, math.ceil(50 / self.rarer))
+        return self.reps or affordable_reps(design, max(500, math.ceil(50 / self.rarer)))
 
     @property
     def rarer(self) -> float:
         return min(self.success, 1 - self.success)
 
     def bar(self, design: Design, reps: float = 0, reach: float = NEAR) -> Bar:
-        """The best bar at hand within a factor `reach` of the design, or a new one if none rests on `reps` runs."""
+        """The best bar at hand within a factor `reach` of the design, refined or made anew to rest on `reps` runs."""
         if design.false_rate is None:
             return Bar(design, 0, 0.0)
-        rate, full = design.false_rate, calibration_reps(design)
-        reps = math.ceil(min(full, max(reps, 10 / rate)))
-        if known := [bar for bar in self.bars if bar.reps >= reps and _near(design, bar.design, reach)]:
+        reps = math.ceil(min(calibration_reps(design), max(reps, 10 / design.false_rate)))
+        if known := [bar for bar in self.bars.values() if bar.reps >= reps and _near(design, bar.design, reach)]:
             return max(known, key=lambda bar: bar.reps)
-        # Calibration errs a standard error to the safe side. Give back what that costs at fewer repetitions.
-        eased = rate + math.sqrt(rate * (1 - rate)) * (reps**-0.5 - full**-0.5)
-        null = design.replace(false_rate=eased if eased < 1 else rate)
-        self.bars.append(Bar(design, reps, calibrate(null, reps=reps, workers=self.workers, executor=self.executor)))
-        return self.bars[-1]
+        close = [bar for bar in self.bars.values() if _near(design, bar.design, min(reach, _CLOSE))]
+        design = max(close, key=lambda bar: bar.reps).design if close else design
+        self.bars[design] = Bar(design, reps, self.null(design).estimate(reps))
+        return self.bars[design]
+
+    def null(self, design: Design) -> Null:
+        if design not in self.nulls:
+            self.nulls[design] = Null(design, None, self.workers, self.executor)
+        return self.nulls[design]
 
 
 class Meter:
@@ -110,6 +113,9 @@ class Effort:
     meter: Meter
     own: bool = True
     best: float | None = None
+
+    def counted_in(self, unit: float) -> "Effort":
+        return replace(self, best=self.best and self.best / unit)
 
 
 class Sample(NamedTuple):
@@ -151,7 +157,7 @@ class Trials:
         design = self.case(value)[0]
         behind = behind and design.rule != "uniform" and len(design.arms) > _FEW_ARMS
         error, runs = OWN if self.effort.own else BEHIND if behind else RIVAL
-        more = max(1.0, self.reps(value) / _USUAL_REPS) if self.work.reps else 1.0
+        more = max(1.0, self.reps(value) / USUAL_REPS) if self.work.reps else 1.0
         more *= 2 if self.thorough(value) else 1
         return Care(error / math.sqrt(more), max(runs * self.reps(value) * min(2, more), 30 / self.work.rarer))
 
@@ -193,11 +199,11 @@ class Trials:
             self._exact[value] = _measure(sample.simulation.design, [sample], bar)
         return self._exact[value]
 
-    def measure(self, value: float, reach: float = 0.0, bar_reps: float = 0) -> Measure:
-        """The chance at a value, from the runs within `reach` of it, and more if those are few."""
+    def measure(self, value: float, reach: float = 0.0, bar_reps: float = 0, share: float = 1 / 4) -> Measure:
+        """The chance from the runs within `reach` of a value, topped up to this share of what a search may take."""
         if self.thorough(value):
             return self.exact(value)
-        bar, least = self.bar(value, bar_reps), self.care(value, behind=True).runs / 4
+        bar, least = self.bar(value, bar_reps), self.care(value, behind=True).runs * share
         missing = least - sum(sample.simulation.reps for sample in self.near(value, reach, bar))
         if missing > 0:
             self.sample(value, missing, bar)
@@ -237,6 +243,6 @@ def round_robin(design: Design) -> bool:
 
 
 def _near(one: Design, other: Design, reach: float) -> bool:
-    ratios = one.required_budget / other.required_budget, len(one.arms) / len(other.arms)
-    alike = one.allocation is other.allocation and all(1 / reach <= ratio <= reach for ratio in ratios)
-    return alike and round_robin(one) == round_robin(other)
+    kinds = [(each.rule, each.delta, round_robin(each)) for each in (one, other)]
+    sizes = [(each.required_budget, len(each.arms), each.item_count or 1) for each in (one, other)]
+    return kinds[0] == kinds[1] and all(1 / reach <= a / b <= reach for a, b in zip(*sizes, strict=True))

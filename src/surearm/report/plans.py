@@ -6,11 +6,20 @@ from surearm.report.axis import linear, logarithmic, shares
 from surearm.report.document import Curves, Document, Intervals, Mark, Row, Section, Series, rule_colours
 from surearm.stats.intervals import Estimate
 
-_SOUGHT = {"budget": "budget needed", "effect": "smallest effect detected", "arms": "arms afforded"}
+_SOUGHT = {
+    "budget": "budget needed",
+    "days": "days needed",
+    "effect": "smallest effect detected",
+    "arms": "arms afforded",
+}
 
 
 def _percent(plan: Plan) -> int:
     return 100 if plan.sought == "effect" and plan.relative else 1
+
+
+def _whole(plan: Plan) -> bool:
+    return plan.sought != "effect" and plan.design.costs is None
 
 
 def _answers(plan: Plan, title: str) -> Intervals | None:
@@ -22,7 +31,7 @@ def _answers(plan: Plan, title: str) -> Intervals | None:
     ends = [_percent(plan) * row.estimate.high for row in rows if row.estimate]
     if not ends:
         return None
-    axis = linear(_SOUGHT[plan.sought], [0, *ends], unit="%" * (_percent(plan) > 1), whole=plan.sought != "effect")
+    axis = linear(_SOUGHT[plan.sought], [0, *ends], unit="%" * (_percent(plan) > 1), whole=_whole(plan))
     return Intervals(title, axis.scaled(1 / _percent(plan)), rows)
 
 
@@ -34,10 +43,10 @@ def _curves(plan: Plan, title: str) -> Curves | None:
             series.append(Series(rule, colour, [at for at, _ in curve], *chances))
     if not series:
         return None
-    given = plan.given_budget if plan.sought == "budget" else None
-    posts = [Mark(f"your budget, {given:,}", given)] if given else []
+    given = plan.given_budget or plan.given_days
+    posts = [Mark(f"your {plan.sought}, {given:,}", given)] if given else []
     values = [_percent(plan) * at for at in [*(at for each in series for at in each.x), *(m.value for m in posts)]]
-    x = logarithmic(plan.sought, values, unit="%" * (_percent(plan) > 1), whole=plan.sought != "effect")
+    x = logarithmic(plan.sought, values, unit="%" * (_percent(plan) > 1), whole=_whole(plan))
     goal = Mark(f"the goal, {100 * plan.success:.6g}%", plan.success, dotted=True)
     return Curves(
         title, x.scaled(1 / _percent(plan)), shares("chance of a true certificate", 0.03), series, [goal], posts

@@ -5,7 +5,7 @@ import numpy as np
 from surearm.report.arms import DRAWN
 from surearm.report.axis import linear, shares
 from surearm.report.document import LEADER, PLAIN, Document, Intervals, Mark, Row, Section, rule_colours, unwrapped
-from surearm.simulation.results import Comparison, Simulation
+from surearm.simulation.results import Comparison, Simulation, spend_text
 from surearm.stats.intervals import Estimate
 
 _LABELS = {
@@ -38,7 +38,7 @@ def _spending(simulation: Simulation) -> Intervals:
         arm, count = design.arms[i], float(counts[i])
         cells = {"arm": arm + " (control)" * (arm == design.control), "mean count": f"{count:,.1f}"}
         rows.append(Row(cells, Estimate(count, count, count)))
-    title = f"Mean spend: {simulation.mean_spend:,.0f}"
+    title = f"Mean spend: {spend_text(design, simulation.mean_spend)}"
     title += f" (the {DRAWN} most measured of {len(counts):,} arms)" * (len(counts) > DRAWN)
     return Intervals(title, linear("mean observations", [0, float(counts.max())], whole=True), rows)
 
@@ -53,7 +53,7 @@ def of_comparison(comparison: Comparison) -> Document:
     for rule, simulation in comparison.simulations.items():
         gain = "" if rule == first else str(comparison.difference(rule, first))
         cells = {"rule": rule, _SHARE: str(simulation.certified_true), f"less {first}'s": gain}
-        cells["mean spend"] = f"{simulation.mean_spend:,.0f}"
+        cells["mean spend"] = spend_text(simulation.design, simulation.mean_spend)
         true.append(Row(cells, simulation.certified_true, colours[rule]))
         cells = {"rule": rule, _SHARE: str(simulation.certified_false)}
         cells["posterior success, true or false"] = str(simulation.posterior_success)

@@ -1,24 +1,34 @@
 """`simulate`, `replay` and `compare`."""
 
+import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from typing import Any
+
+import numpy as np
 
 from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.rules.base import Rule
-from surearm.simulation.calibration import calibrate
-from surearm.simulation.jobs import Job, run_job
-from surearm.simulation.results import Comparison, Simulation
-from surearm.simulation.worlds import World, assumed_world, beats_target, logged_world
+from surearm.simulation.calibration import Null, calibrate
+from surearm.simulation.jobs import Job, Outcomes, run_job
+from surearm.simulation.results import Comparison, Simulation, being_good
+from surearm.simulation.worlds import World, assumed_world, by_metric, logged_world, stated_sigma
+
+USUAL_REPS = 10_000
+
+
+def affordable_reps(design: Design, least: int) -> int:
+    """The default: as many as take some seconds, which is fewer than usual with over 400 arms."""
+    return max(least, min(USUAL_REPS, 4_000_000 // len(design.arms)))
 
 
 def simulate_world(
     design: Design,
     world: World,
-    reps: int,
+    reps: int | None,
     seed: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -27,14 +37,35 @@ def simulate_world(
     notes: Iterable[str] = (),
 ) -> Simulation:
     """Run the design in a world, against its calibrated bar unless another is given."""
-    reps, seed = checks.whole("reps", reps, 1, MAX_REPS), checks.whole("seed", seed, 0, 2**63 - 1)
-    if bar is None:
-        bar = calibrate(design, workers=workers, executor=executor)
-    outcomes, counts = run_job(Job(design, world, bar, seed), reps, workers, executor)
-    notes = [*design.notes, *notes]
-    if not callable(world.means) and not beats_target(design, world.means).any():
-        notes.append("No arm beats the target here, so every certificate is false.")
+    seed, notes = checks.whole("seed", seed, 0, 2**63 - 1), [*design.notes, *notes]
+    count = affordable_reps(design, 1_000) if reps is None else checks.whole("reps", reps, 1, MAX_REPS)
+    thrifty = reps is None and count < USUAL_REPS
+    if thrifty:
+        notes.append("With so many arms, the runs are fewer than usual. Ask for more reps to narrow the intervals.")
+    if bar is None and thrifty and design.false_rate and not design.stop_early:
+        outcomes, counts = run_job(Job(design, world, 0.0, seed), count, workers, executor)
+        bar = _fine_enough(Null(design, None, workers, executor), outcomes)
+        outcomes["certified"] = outcomes["evidence"] > bar
+    else:
+        bar = calibrate(design, workers=workers, executor=executor) if bar is None else bar
+        outcomes, counts = run_job(Job(design, world, bar, seed), count, workers, executor)
+    if world.fixed and not world.good_arms(design).any():
+        notes.append(f"No arm {being_good(design)} here, so every certificate is false.")
     return Simulation(design, bar, outcomes, counts, tuple(notes))
+
+
+def _fine_enough(null: Null, outcomes: Outcomes) -> float:
+    """The bar, from just so many of its runs that the rest could move no rate by over half its standard error."""
+    reps = math.ceil(20 / null.rate)
+    while True:
+        low, bar, high = (null.estimate(reps, errors) for errors in (-2, 0, 2))
+        excess = 0.0
+        for evidence in (outcomes["evidence"][outcomes["good"] == good] for good in (True, False)):
+            doubtful, passed = np.sum((low < evidence) & (evidence <= high)), np.sum(evidence > bar)
+            excess = max(excess, (doubtful / 2) ** 2 / (1 + passed * (1 - passed / len(outcomes))))
+        if excess <= 1:
+            return bar
+        reps = math.ceil(reps * min(4.0, max(1.5, excess)))
 
 
 def _check(design: Design) -> None:
@@ -43,26 +74,38 @@ def _check(design: Design) -> None:
     _ = design.required_budget
 
 
-def noise_notes(design: Design, sigma: Any, baseline: float | None = None) -> list[str]:
-    """Without a sigma, means around 0 are read in standard deviations. Means in other units cannot be."""
-    if sigma is not None or getattr(design.model, "sigma", 0) is not None:
-        return []
+def noise_notes(design: Design, sigma: Any, correlation: Any = None, baseline: float | None = None) -> list[str]:
+    """Say what was assumed. Without a sigma, means around 0 are read in standard deviations; others cannot be."""
+    notes, given = [], by_metric(design, sigma)
     how = "the standard deviation of one observation as sigma= (--noise on the command line)"
-    if design.target or design.relative or baseline:
-        raise InputError(f"the answer depends on how noisy the values are: give {how}")
-    return [f"The means were read in standard deviations. If they are in other units, give {how}."]
+    for question in design.questions:
+        name, outcome = question.metric.name, question is design.question
+        if given.get(name) is not None or question.binary or stated_sigma(design, question):
+            continue
+        if not outcome:
+            raise InputError(
+                f"the answer depends on how noisy {name!r} is: give the standard deviation of one observation as "
+                f"sigma={{{name!r}: ...}} (--guardrail-noise on the command line)"
+            )
+        if design.target or design.relative or baseline:
+            raise InputError(f"the answer depends on how noisy the values are: give {how}")
+        notes.append(f"The means were read in standard deviations. If they are in other units, give {how}.")
+    if correlation is None and any(each.paired or each.metric.covariates for each in design.questions):
+        what = "pairing items with the control's gains" if design.items else "the covariates gain"
+        notes.append(f"No correlation was given (--correlation), so {what} nothing here. Real data may do far better.")
+    return notes
 
 
 def simulate(
     design: Design,
     means: Any,
-    reps: int = 10_000,
+    reps: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
     *,
     sigma: Any = None,
-    correlation: float | None = None,
+    correlation: Any = None,
     drift: float = 0.0,
     skip: bool = True,
 ) -> Simulation:
@@ -70,6 +113,7 @@ def simulate(
 
     means: the true means, in the order of the arms or by name. A SciPy distribution, or a function from a NumPy
         generator to all the means, is drawn from anew for each repetition.
+    reps: by default 10,000. With over 400 arms, fewer, and the bar is calibrated only as finely as the rates need.
     sigma: the noise, for all arms or each. By default the model's sigma; without one, 1 if the target is 0.
         With guardrails, both are given by metric: `{"value": means, "chars": means}`.
     correlation: with items, of an arm's value with the control's on one item; or of the outcome with covariates.
@@ -78,13 +122,13 @@ def simulate(
     """
     _check(design)
     world = assumed_world(design, means, sigma, correlation=correlation, drift=drift, skip=skip)
-    return simulate_world(design, world, reps, seed, workers, executor, notes=noise_notes(design, sigma))
+    return simulate_world(design, world, reps, seed, workers, executor, notes=noise_notes(design, sigma, correlation))
 
 
 def replay(
     design: Design,
     data: Any,
-    reps: int = 10_000,
+    reps: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -105,13 +149,13 @@ def compare(
     design: Design,
     means: Any,
     rules: Iterable[str | Rule] = ("htg", "sh", "uniform"),
-    reps: int = 10_000,
+    reps: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
     *,
     sigma: Any = None,
-    correlation: float | None = None,
+    correlation: Any = None,
 ) -> Comparison:
     """Simulate several rules, each against its own bar. An arm's n-th observation is the same under every rule."""
     _check(design)
@@ -119,7 +163,7 @@ def compare(
     if not designs or len({each.allocation.name for each in designs}) < len(designs):
         raise InputError("rules must name at least one rule, and none twice")
     world = assumed_world(design, means, sigma, correlation=correlation, paired=True)
-    notes = noise_notes(design, sigma)
+    notes = noise_notes(design, sigma, correlation)
     return Comparison(
         {
             each.allocation.name: simulate_world(each, world, reps, seed, workers, executor, notes=notes)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surearm.core.traffic import Traffic
 from surearm.design import Design, Guardrail
@@ -56,6 +57,66 @@ def _null(design: Design, place: int) -> tuple[Design, Any]:
     return null, [control * (1 + question.sign * question.target)] * (arms - 1) + [control]
 
 
+class Null:
+    """A design's runs with no good arm. The first runs are always the same, so a rough bar is refined at no loss.
+
+    traffic: the rounds as they happened, where that is not as they were asked for.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        traffic: Traffic | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        assert design.false_rate is not None
+        self.rate, self.reps = design.false_rate, calibration_reps(design)
+        self._traffic, self._spread = traffic, (workers, executor)
+        self._claims = [_null(design, place) for place in range(len(design.questions))]
+        self._runs: dict[Design, NDArray[np.float64]] = {}
+
+    def _evidence(self, null: Design, means: Any, reps: int) -> NDArray[np.float64]:
+        known = self._runs.get(null, np.empty(0))
+        if len(known) < reps:
+            world = replace(assumed_world(null, means), slack=1 / 32)
+            job = Job(null, world, math.inf, null.seed | _OWN_STREAM, traffic=self._traffic)
+            outcomes, _ = run_job(job, reps - len(known), *self._spread, "Calibrating", len(known))
+            known = self._runs[null] = np.concatenate([known, outcomes["evidence"]])
+        return known[:reps]
+
+    def _exceeded(self, allowed: int, reps: int) -> float:
+        """The evidence that so many of the first runs exceed, for the claim where it is highest."""
+        bars, allowed = [], max(0, min(reps - 1, allowed))
+        for null, means in self._claims:
+            rule = null.allocation
+            key = null, self._traffic, allowed, reps, fingerprint(rule.index), fingerprint(rule.allocate)
+            if (bar := _bars.get(key)) is None:
+                if len(_bars) > 256:
+                    _bars.clear()
+                bar = _bars[key] = float(np.sort(self._evidence(null, means, reps))[-1 - allowed])
+            bars.append(bar)
+        return max(bars)
+
+    def _allowed(self, reps: int) -> float:
+        """A standard error to the safe side."""
+        return self.rate * reps - math.sqrt(self.rate * reps * (1 - self.rate))
+
+    def bar(self, reps: int | None = None) -> float:
+        return self._exceeded(int(self._allowed(reps or self.reps)), reps or self.reps)
+
+    def estimate(self, reps: int, errors: float = 0.0) -> float:
+        """What `bar()` will be, judged from its first runs, plus so many standard errors of that judgement."""
+        if reps >= self.reps:
+            return self.bar()
+        expected = self._allowed(self.reps) * reps / self.reps
+        return self._exceeded(int(expected - errors * math.sqrt(expected * (1 - reps / self.reps))), reps)
+
+    def share_over(self, bar: float, reps: int) -> float:
+        """How often a certificate is issued against this bar."""
+        return max(float(np.mean(self._evidence(null, means, reps) > bar)) for null, means in self._claims)
+
+
 def calibrate(
     design: Design,
     *,
@@ -64,24 +125,5 @@ def calibrate(
     workers: int | None = None,
     executor: Executor | None = None,
 ) -> float:
-    """Return the bar, which is 0 where posterior success is rare enough by itself, or nothing is calibrated.
-
-    traffic: the rounds as they happened, where that is not as they were asked for.
-    """
-    if design.false_rate is None:
-        return 0.0
-    reps = reps or calibration_reps(design)
-    bars = []
-    for null, means in (_null(design, place) for place in range(len(design.questions))):
-        key = null, traffic, reps, fingerprint(null.allocation.index), fingerprint(null.allocation.allocate)
-        if (bar := _bars.get(key)) is None:
-            world = replace(assumed_world(null, means), slack=1 / 32)
-            job = Job(null, world, math.inf, null.seed | _OWN_STREAM, traffic=traffic)
-            outcomes, _ = run_job(job, reps, workers, executor, "Calibrating")
-            expected = design.false_rate * reps
-            allowed = int(expected - math.sqrt(expected * (1 - design.false_rate)))  # a standard error to the safe side
-            if len(_bars) > 256:
-                _bars.clear()
-            bar = _bars[key] = float(np.sort(outcomes["evidence"])[-1 - max(0, allowed)])
-        bars.append(bar)
-    return max(bars)
+    """Return the bar, which is 0 where posterior success is rare enough by itself, or nothing is calibrated."""
+    return 0.0 if design.false_rate is None else Null(design, traffic, workers, executor).bar(reps)

@@ -24,7 +24,7 @@ from surearm.models.base import Question
 from surearm.progress import progress
 from surearm.simulation import compiler, logged, loop, own
 from surearm.simulation.sources import PATH, Truth
-from surearm.simulation.worlds import World, beats_target, true_means
+from surearm.simulation.worlds import World, beats_target
 
 Outcomes = NDArray[np.void]  # of `loop.OUTCOME`
 Tally = tuple[Outcomes, NDArray[np.int64]]
@@ -88,19 +88,19 @@ class _Machine:
         self.steps = np.array(list(traffic.steps), loop.STEP)
         limits = job.until or ENDLESS, traffic.end or ENDLESS, traffic.by_round
         self.setup = np.array([(0, *limits, design.question.sign * world.drift, design.price_unit, 0, 1)], loop.SETUP)
-        self.fixed = None if any(callable(each.means) for each in world.metrics) else self._draw_means(0, 1)
+        self.fixed = self._draw_means(0, 1) if world.fixed else None
 
     def _lay_out(self, truths: Any, claim: Claim, question: Question, world: World, offset: int) -> None:
         design = self.job.design
         leap = world.leap if own.is_built_in(design.allocation.index) else None  # leaps follow the score
         truth = Truth(world.block, leap, claim.control, noise=world.noise, slack=world.slack)
-        truth.correlation, truth.factor = world.correlation, 1 + question.relative * question.sign * question.target
+        truth.factor = 1 + question.relative * question.sign * question.target
         truths[:] = compiler.records([truth])
         streams = 1 + claim.first + self.rows
         if world.block is logged.row_block:
             streams = 1 + self.rows * (design.items is None)
         columns = {"stream": streams, "sd": world.sd, "start": offset + world.starts, "length": world.lengths}
-        for name, values in columns.items():
+        for name, values in {**columns, "correlation": world.correlation}.items():
             truths[name][self.rows] = values
         if design.question.paired:
             truths["block"][-1] = 0
@@ -112,8 +112,7 @@ class _Machine:
         good = np.ones(oriented.shape[1:], bool)
         good[:, -1] = False
         for own_means, question, world in zip(oriented, design.questions, self.job.world.metrics, strict=True):
-            draw = world.means
-            means = np.array([true_means(design, draw(rng), question) if callable(draw) else draw for _ in range(reps)])
+            means = world.draw(design, question, rng, reps)
             own_means[:, self.rows] = question.sign * (means - question.origin)
             if question.paired:
                 control = own_means[:, -1:]
@@ -165,8 +164,8 @@ def _tallies(
             executor = stack.enter_context(ThreadPoolExecutor(workers))
             stack.callback(machine.stop.fill, True)  # so that Ctrl-C does not wait for the chunks under way
         stack.callback(lambda: [future.cancel() for future in pending])
-        advance = stack.enter_context(progress(label, sum(chunks[-1])))
-        unsent, shown = iter(chunks), 0
+        advance = stack.enter_context(progress(label, sum(chunks[-1]) - chunks[0][0]))
+        unsent, shown = iter(chunks), chunks[0][0]
         for first, reps in chunks:
             pending.extend(executor.submit(*task, *chunk) for chunk in islice(unsent, window - len(pending)))
             while not wait([pending[0]], _GLANCE).done:  # one chunk can take minutes, so look inside
@@ -180,18 +179,23 @@ def _tallies(
 
 
 def run_job(
-    job: Job, reps: int, workers: int | None = None, executor: Executor | None = None, label: str = "Simulating"
+    job: Job,
+    reps: int,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    label: str = "Simulating",
+    start: int = 0,
 ) -> tuple[Outcomes, NDArray[np.float64]]:
-    """Return each repetition's outcome, and each arm's mean count."""
+    """Return the outcome of each repetition from number `start` on, and each arm's mean count."""
     reps = checks.whole("reps", reps, 1, MAX_REPS)
     workers = _cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     if executor is not None and not hasattr(executor, "submit"):
         raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
     size = max(1, min(64_000 // len(job.design.arms), 2_000, -(-reps // 8)))
-    chunks = [(first, min(size, reps - first)) for first in range(0, reps, size)]
+    chunks = [(start + first, min(size, reps - first)) for first in range(0, reps, size)]
     outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(job.design.arms))
     with closing(_tallies(job, chunks, workers, executor, label)) as tallies:
         for (first, n), (part, part_counts) in zip(chunks, tallies, strict=True):
-            outcomes[first : first + n] = part
+            outcomes[first - start : first - start + n] = part
             counts += part_counts
     return outcomes, counts / reps

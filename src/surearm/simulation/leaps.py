@@ -82,7 +82,7 @@ def normal_path_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int
     before = total = own.count * own.mean
     gap = total - sum_at_score(claim, floor, here)
     while here < end:
-        there, height = ahead(run, truth, table)
+        there, height = ahead(run, truth, table, here)
         steps = there - here
         gain = truth.mean * steps + truth.sd * (height - truth.height)
         if there > end:

@@ -1,6 +1,7 @@
 """An arm's noise as a random walk that is a pure function of (seed, repetition, arm), whoever reads it and how.
 
-Its end point is drawn first, then midpoints as they are needed (Levy's construction), each from its own stream.
+It is laid in stretches that double in length, so that an arm with few observations takes few draws. A stretch's end is
+drawn first, then midpoints as they are needed (Levy's construction), each from its own stream.
 The points drawn ahead wait on a stack in the table, as pairs of position and height.
 """
 
@@ -18,13 +19,18 @@ def room(budget: int) -> int:
     return 2 * (halvings(budget) + 1)
 
 
+def first_stretch(budget: int, arms: int) -> int:
+    """A power of two, near what adaptive rules give an arm at first."""
+    return 1 << halvings(budget // (4 * arms))
+
+
 @kernel
-def ahead(run: Run, truth: Truth, table: Table) -> tuple[int, float]:
+def ahead(run: Run, truth: Truth, table: Table, here: int) -> tuple[int, float]:
     """The nearest point drawn ahead: its position and height."""
     if truth.depth == 0:
-        span = 1 << halvings(run.budget)
-        restart(run, truth.stream, span)
-        table[truth.start], table[truth.start + 1] = span, math.sqrt(span) * normal(run)
+        span = here or truth.length
+        restart(run, truth.stream, here + span)
+        table[truth.start], table[truth.start + 1] = here + span, truth.height + math.sqrt(span) * normal(run)
         truth.depth = 1
     top = truth.start + 2 * truth.depth - 2
     return int(table[top]), table[top + 1]
@@ -53,7 +59,7 @@ def walk(run: Run, truth: Truth, table: Table, here: int, steps: int) -> float:
     """Go `steps` further, and return the change in height."""
     end, before = here + steps, truth.height
     while here < end:
-        there, _ = ahead(run, truth, table)
+        there, _ = ahead(run, truth, table, here)
         if there > end:
             split(run, truth, table, here)
         else:

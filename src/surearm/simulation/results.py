@@ -16,6 +16,15 @@ from surearm.stats.intervals import Estimate
 RATES = ("certified", "certified_true", "certified_false", "posterior_success")
 
 
+def spend_text(design: Design, amount: float) -> str:
+    """A whole number, except for a small sum of money."""
+    return f"{amount:,.0f}" if amount >= 1_000 or design.costs is None else f"{float(f'{amount:.4g}'):g}"
+
+
+def being_good(design: Design) -> str:
+    return "beats the target" + " and keeps to the guardrails" * bool(design.guardrails)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Shown):
     """How often a design ends in each verdict. `outcomes` has a record for each repetition."""
@@ -87,7 +96,7 @@ def side_by_side(simulations: list[Simulation], differences: dict[str, Estimate]
     first, names = simulations[0], [simulation.design.allocation.name for simulation in simulations]
     labels = ("certified", "  a truly good arm", "  a false certificate", "posterior success")
     lines = {label: [str(getattr(s, rate)) for s in simulations] for label, rate in zip(labels, RATES, strict=True)}
-    lines["mean spend"] = [f"{simulation.mean_spend:,.0f}" for simulation in simulations]
+    lines["mean spend"] = [spend_text(simulation.design, simulation.mean_spend) for simulation in simulations]
     if differences:
         lines[f"truly good, less {names[0]}'s"] = [str(differences.get(name, "")) for name in names]
     rows = [{"": label, **dict(zip(names, cells, strict=True))} for label, cells in lines.items()]

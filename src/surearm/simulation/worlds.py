@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -38,13 +40,28 @@ class World:
     starts: NDArray[np.int64] | int = 0
     lengths: NDArray[np.int64] | int = 0
     slack: float = 1 / 256
-    correlation: float = 0.0
+    correlation: Vector | float = 0.0
     value_range: float = 0.0
     guardrails: tuple["World", ...] = ()
 
     @property
     def metrics(self) -> tuple["World", ...]:
         return (self, *self.guardrails)
+
+    @property
+    def fixed(self) -> bool:
+        return not any(callable(each.means) for each in self.metrics)
+
+    def draw(self, design: Design, question: Question, rng: np.random.Generator, reps: int) -> Vector:
+        """This metric's means, with a row for each repetition."""
+        means = self.means
+        return np.array([true_means(design, means(rng), question) if callable(means) else means for _ in range(reps)])
+
+    def good_arms(self, design: Design, reps: int = 1, seed: int = 0) -> NDArray[np.bool_]:
+        """Which arms meet every claim, with a row for each repetition, or one where the means are fixed."""
+        rng, reps = np.random.default_rng(seed), 1 if self.fixed else reps
+        claims = zip(design.questions, self.metrics, strict=True)
+        return reduce(np.logical_and, (beats_target(design, w.draw(design, q, rng, reps), q) for q, w in claims))
 
 
 def _by_arm(design: Design, name: str, given: Any) -> list[Any]:
@@ -99,49 +116,73 @@ def assumed_world(
     means: Any,
     sigma: Any = None,
     *,
-    correlation: float | None = None,
+    correlation: Any = None,
     drift: float = 0.0,
     paired: bool = False,
     skip: bool = True,
 ) -> World:
     """Normal or 0/1 noise around means that are fixed, or drawn for each repetition.
 
-    With guardrails, `means` and `sigma` are given by metric. `paired` gives an arm the same noise under every rule.
+    With guardrails, `means` and `sigma` are given by metric, as `correlation` may be.
+    `paired` gives an arm the same noise under every rule.
     """
-    if correlation is not None:
-        if not any(question.paired or question.metric.covariates for question in design.questions):
-            raise InputError("a correlation is that of an arm with the control on one item, or of covariates")
-        correlation = checks.number("correlation", correlation, above=-1, below=1)
     names = [question.metric.name for question in design.questions]
-    if not design.guardrails:
-        means, sigma = {names[0]: means}, {names[0]: sigma}
-    elif not isinstance(means, Mapping) or means.keys() != set(names):
+    if design.guardrails and not (isinstance(means, Mapping) and means.keys() == set(names)):
         raise InputError(f"with guardrails, give the means by metric: {', '.join(map(repr, dict.fromkeys(names)))}")
-    elif not isinstance(sigma := sigma or {}, Mapping) or sigma.keys() - names:
-        raise InputError("with guardrails, give sigma by metric too")
-    drift = checks.number("drift", drift)
+    means, sigma = by_metric(design, means), by_metric(design, sigma)
+    linked = [question.metric.name for question in design.questions if question.paired or question.metric.covariates]
+    if correlation is not None and not linked:
+        raise InputError(
+            "a correlation is that of an arm with the control on one item, or of the outcome with its covariates, "
+            "so it needs items and a control, or covariates"
+        )
+    links = by_metric(design, correlation) if isinstance(correlation, Mapping) else dict.fromkeys(linked, correlation)
+    links = {name: checks.number("correlation", link or 0, above=-1, below=1) for name, link in links.items()}
+    if (drift := checks.number("drift", drift)) and design.question.paired:
+        raise InputError("on a test set an arm is compared with the control item by item, so common drift cancels")
     worlds = [
-        _assumed(design, question, means[name], sigma.get(name), correlation or 0.0, skip and not drift)
+        metric_world(design, question, means[name], sigma.get(name), links.get(name, 0.0), skip and not drift)
         for name, question in zip(names, design.questions, strict=True)
     ]
     worlds = [_with_own_noise(design, world) for world in worlds] if paired else worlds
-    return replace(worlds[0], drift=0.0 if design.question.paired else drift, guardrails=tuple(worlds[1:]))
+    return replace(worlds[0], drift=drift, guardrails=tuple(worlds[1:]))
 
 
-def _assumed(design: Design, question: Question, means: Any, sigma: Any, correlation: float, skip: bool) -> World:
+def by_metric(design: Design, given: Any) -> dict[str, Any]:
+    """What is not given by metric is about the outcome."""
+    names = {question.metric.name for question in design.questions}
+    named = design.guardrails and isinstance(given, Mapping) and given.keys() <= names
+    return dict(given) if named else {design.metric.name: given}
+
+
+def stated_sigma(design: Design, question: Question) -> float | None:
+    """The sigma that the design states for a metric, even where the scores do not use it."""
+    return getattr(design.demands[design.questions.index(question)].model, "sigma", None)
+
+
+def noise(design: Design, question: Question, sigma: Any) -> Vector | float:
+    """The standard deviation to simulate, for all arms or each."""
+    if sigma is None:
+        return stated_sigma(design, question) or 1.0
+    if question.binary:
+        raise InputError("0/1 outcomes take no sigma: their noise follows from their rates")
+    sd = checks.number("sigma", sigma) if np.isscalar(sigma) else _per_arm(design, "sigmas", sigma)
+    if np.min(sd) <= 0:
+        raise InputError(f"sigma must be greater than 0, not {np.min(sd):g}")
+    return sd
+
+
+def metric_world(
+    design: Design, question: Question, means: Any, sigma: Any, correlation: Vector | float, skip: bool = True
+) -> World:
     if hasattr(means, "rvs"):
         means = _Independent(means, len(design.arms))
-    asked = design.demands[design.questions.index(question)]
-    if sigma is not None and question.binary:
-        raise InputError("0/1 outcomes take no sigma: their noise follows from their rates")
-    sd: Vector | float = getattr(asked.model, "sigma", None) or 1.0
-    if sigma is not None:
-        sd = checks.number("sigma", sigma) if np.isscalar(sigma) else _per_arm(design, "sigmas", sigma)
-        if np.min(sd) <= 0:
-            raise InputError(f"sigma must be greater than 0, not {np.min(sd):g}")
+    elif isinstance(means, Real) and question is not design.question:
+        means = [means] * len(design.arms)
+    sd = noise(design, question, sigma)
     block = sources.binary_block if question.binary else sources.normal_block
     if question.metric.covariates:
-        sd = sd * math.sqrt(1 - correlation**2)
+        sd = sd * np.sqrt(1 - correlation**2)
         block = sources.adjusted_binary_block if question.binary else block
     elif question.paired and question.binary:
         block = sources.paired_binary_block
@@ -170,6 +211,7 @@ def _with_own_noise(design: Design, world: World) -> World:
         noise=PATH,
         table=np.empty(room * len(design.arms)),
         starts=room * np.arange(len(design.arms)),
+        lengths=paths.first_stretch(observations, len(design.arms)),
     )
 
 
@@ -186,7 +228,7 @@ def _table_columns(design: Design, data: Any) -> dict[str, tuple[Columns, Vector
     parts: dict[str, list[tables.Group]] = {}
     for group in data.groups:
         if group.values is None:
-            raise InputError(f"{group.where}: replay resamples values, which a mean and sd do not give; use simulate")
+            raise InputError(f"{group.where}: each observation is needed here; for a mean and sd, use simulate")
         parts.setdefault(group.arm, []).append(group)
     found: dict[str, tuple[Columns, Vector | None]] = {}
     for arm, groups in parts.items():
@@ -204,13 +246,15 @@ def _table_columns(design: Design, data: Any) -> dict[str, tuple[Columns, Vector
     }
     common = sorted(set.intersection(*map(set, places.values())))
     if 2 * len(common) < max(map(len, places.values())):
-        raise InputError(f"replay needs every arm on the same items, and only {len(common):,} are shared by all")
+        raise InputError(
+            f"every arm must have been graded on the same items, and only {len(common):,} are shared by all"
+        )
     rows = {arm: [places[arm][item] for item in common] for arm in found}
     return {arm: ({name: v[rows[arm]] for name, v in columns.items()}, None) for arm, (columns, _) in found.items()}
 
 
-def logged_world(design: Design, data: Any, *, skip: bool = True) -> World:
-    """Resampling of `{arm: values}`, `{arm: {value: count}}`, `{arm: {column: values}}`, or a table."""
+def logged_columns(design: Design, data: Any) -> tuple[list[Columns], list[Vector]]:
+    """Each arm's columns, and each row's count: from a table, or by arm as values, `{value: count}` or columns."""
     if isinstance(data, Mapping):
         found = {arm: _given_columns(design, arm, given) for arm, given in data.items()}
     else:
@@ -224,17 +268,23 @@ def logged_world(design: Design, data: Any, *, skip: bool = True) -> World:
         if (design.items is not None or len(design.columns) > 1) and (counts != 1).any():
             raise InputError("items, guardrails, ratios and covariates need each observation, not counts of values")
         for question in design.questions:
-            if question.binary and not np.isin(own[question.metric.name][counts > 0], (0, 1)).all():
+            if question.binary and not _zero_or_one(own[question.metric.name][counts > 0]):
                 raise InputError(f"the values of arm {arm!r} must all be 0 or 1 under the Bernoulli model")
         columns.append({name: values[counts > 0] for name, values in own.items()})
         weights.append(counts[counts > 0])
     if design.items is not None and len(set(map(len, weights))) > 1:
         raise InputError("with items, position i is the same item in every arm, so all need equally many values")
+    return columns, weights
+
+
+def logged_world(design: Design, data: Any, *, skip: bool = True) -> World:
+    """Resampling of each arm's values."""
+    columns, weights = logged_columns(design, data)
     worlds = [_logged(design, question, columns, weights, skip) for question in design.questions]
     return replace(worlds[0], guardrails=tuple(worlds[1:]))
 
 
-def _single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector], list[Vector]]:
+def single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector], list[Vector]]:
     """Each arm's values, and the same before covariates are taken out: they cannot move a true mean."""
     if not metric.derived:
         return ([own[metric.name] for own in columns],) * 2
@@ -249,16 +299,28 @@ def _single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector]
     return adjusted, plain
 
 
+def value_range(design: Design, question: Question, values: list[Vector]) -> float:
+    """See `Claim.value_range`."""
+    if question.may_be_binary and all(map(_zero_or_one, values)):
+        return 1.0
+    if not question.paired:
+        return 0.0
+    grades, control = np.array(values), values[design.arms.index(design.control)]
+    ties = int((grades == control).sum()) - len(control)
+    return grade_range(grades.min(), grades.max(), ties, grades.size - len(control))
+
+
+def _zero_or_one(values: Vector) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
 def _logged(design: Design, question: Question, columns: list[Columns], counts: list[Vector], skip: bool) -> World:
     sign, origin = question.sign, question.origin
-    values, plain = _single_values(question.metric, columns)
+    values, plain = single_values(question.metric, columns)
     means = np.array([origin + np.average(own - origin, weights=n) for own, n in zip(plain, counts, strict=True)])
-    value_range = float(question.may_be_binary and all(np.isin(own, (0, 1)).all() for own in values))
     oriented = [sign * (own - origin) for own in values]
     if question.paired:
-        grades, control = np.array(oriented), oriented[design.arms.index(design.control)]
-        ties = int((grades == control).sum()) - len(control)
-        value_range = value_range or grade_range(grades.min(), grades.max(), ties, grades.size - len(control))
+        control = oriented[design.arms.index(design.control)]
         oriented = [paired(own, control, question.relative * question.target, control.mean()) for own in oriented]
     by_row = design.items is not None or bool(design.guardrails)
     stretches = oriented if by_row else [logged.stretch(own, n) for own, n in zip(oriented, counts, strict=True)]
@@ -270,5 +332,5 @@ def _logged(design: Design, question: Question, columns: list[Columns], counts: 
         table=np.concatenate(stretches),
         starts=np.cumsum(sizes) - sizes,
         lengths=sizes if by_row else np.array([logged.length(stretch) for stretch in stretches]),
-        value_range=value_range,
+        value_range=value_range(design, question, values),
     )
