@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-_PIECE = 1 << 15  # values that are summarised at a time, so that they stay in the cache
 
 
 class Summary(NamedTuple):
@@ -65,9 +63,6 @@ def summarise_groups(
 ) -> list[Summary]:
     """Summarise the runs of rows that begin at `starts`. Rows that are summaries come with their `own` m2 and m3."""
     sizes = np.diff(starts, append=len(values))
-    if counts is None and len(values) > _PIECE * len(starts):
-        groups = (np.array_split(group, len(group) // _PIECE + 1) for group in np.split(values, starts[1:]))
-        return [reduce(Summary.merge, map(Summary.of_values, pieces)) for pieces in groups]
     total = partial(np.add.reduceat, indices=starts)
     n = sizes if counts is None else total(counts)
     found = _centred(values, values[starts], n, counts, total, lambda each: each.repeat(sizes), *own)

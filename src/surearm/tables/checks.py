@@ -138,7 +138,7 @@ def _written_units(rows: Rows, role: str, unit: str | None, bare: str | None) ->
         owner, labels = " ".join(key(rows.heading(other)).split()[:-1]), rows.present(other)
         mine = owner == heading or (outcome and owner not in map(key, rows.grid.header)) or (outcome and not owner)
         if mine and (any(map(is_unit, labels)) or not (owner or re.search(r"\d", "".join(labels)))):
-            codes = np.where(codes == PLAIN, rows.codes[other] + len(names), codes)
+            codes = np.where(codes == PLAIN, rows.codes[other] + np.int32(len(names)), codes)
             names = [*names, *map(unit_name, rows.labels[other])]
     return [name or unit_name(bare or "") for name in names], codes
 

@@ -141,7 +141,8 @@ class Labels:
 
     def __call__(self, cells: Cells) -> Ints:
         values, indices = distinct(cells)
-        return np.array([self.code(text) for text in spelled(values)], np.int32).take(indices)
+        codes = [self.code(text) for text in spelled(values)]
+        return np.array(codes, np.uint8 if len(self.texts) < 256 else np.int32).take(indices)
 
 
 class Numbers:

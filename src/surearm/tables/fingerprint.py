@@ -27,7 +27,7 @@ from surearm.tables.table import Cells, Floats, Ints
 Hashes = NDArray[np.uint64]
 
 RUNS, RUN_ROWS, ROWS, COLUMNS = 24, 2048, 20, 3  # the most that are sampled
-NEEDED, NEEDED_OF_SUMMARIES = 9, 7  # bits
+NEEDED = 6.5  # bits
 NEEDED_IF_CONTRADICTED = 30  # when another column, such as the date, says that the rows are new
 MISS = -4.5  # bits for a sample that is not found, as after a typo
 SHIFT = -5  # bits for a run that is found a row away
@@ -85,8 +85,7 @@ class Identity:
         self._read(shared)
         beside = [self._rows_found(name, earlier["rows"][name]) for name in shared]
         alone = [self._rows_found("", earlier["rows"][""]), *(self._runs_found(earlier["runs"], end) for end in (0, 1))]
-        needed = NEEDED if self.measure == "value" else NEEDED_OF_SUMMARIES
-        needed = NEEDED_IF_CONTRADICTED if any(share < 0.25 for _, share in beside) else needed
+        needed = NEEDED_IF_CONTRADICTED if any(share < 0.25 for _, share in beside) else NEEDED
         return any(bits >= needed and share >= NEARLY_ALL for bits, share in alone + beside)
 
     @cached_property
@@ -128,8 +127,10 @@ class Identity:
         digits = 1 / (1 + 3.5 * np.minimum(spread / last_digit(values), 1e5))
         once = 2 * (tally == 2).sum() / max((tally == 1).sum(), 1)  # Good and Turing's estimate
         chances = (tally[kinds] - 1 + np.minimum(1, np.maximum(once, sizes[arms] * digits))) / sizes[arms]
-        stays = np.concatenate([[False], kinds[1:] == kinds[:-1]])  # in a sorted table, the row above gives it away
-        return np.asarray(np.maximum(chances, stays * (np.bincount(kinds, stays) / np.maximum(tally - 1, 1))[kinds]))
+        chances = digits if self.measure == "successes" else chances
+        same = np.concatenate([[False], kinds[1:] == kinds[:-1], [False]])  # if sorted, a neighbour gives it away
+        stays = np.bincount(kinds, same[1:]) / np.maximum(tally - 1, 1) * (tally > 2)
+        return np.asarray(np.maximum(chances, (same[1:] | same[:-1]) * stays[kinds]))
 
     def _telling(self) -> dict[str, int]:
         """Choose the other columns that tell rows apart best, and return the bits that each adds to a row."""

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from surearm.tables.rounds import order_rounds
 from surearm.tables.rows import Rows
 from surearm.tables.table import MAX_GROUPS, Floats, Group, Ints, check_size
 
+PIECE = 1 << 17  # rows that are grouped at a time, so that they stay in the cache
 MOST_CROSSED = 0.05  # of the users
 FEW_CROSSED = 5
 MOST_SPELLED_OUT = 10**7  # observations of counted rows that `Group.columns` lists
@@ -43,7 +45,9 @@ def rank_rounds(rows: Rows) -> None:
 def merge_repeats(rows: Rows, binary: Collection[str], covariates: Collection[str]) -> int:
     """Leave one row for each user, or arm and item, where first seen. Count the users in two arms."""
     users, arms, crossed = "user" in rows.codes, rows.codes["arm"], 0
-    order, starts = runs(rows.codes.pop("user") if users else rows.codes["item"] * np.int64(arms.max() + 1) + arms)
+    order, starts = runs(
+        rows.codes.pop("user") if users else rows.codes["item"] * np.int64(len(rows.labels["arm"])) + arms
+    )
     when = rows.codes["round"][order] * np.int64(len(rows)) + order if "round" in rows.codes else order
     first = np.minimum.reduceat(when, starts) % len(rows)
     del when
@@ -76,11 +80,34 @@ def merge_repeats(rows: Rows, binary: Collection[str], covariates: Collection[st
 
 def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], keep_values: bool) -> list[Group]:
     """`roles` gives the role of each column that the metrics name."""
+    step = max(PIECE, 1000 * len(rows.labels["arm"]) * len(rows.labels.get("round", [""])))
+    step = len(rows) if keep_values or "item" in rows.codes or "count" in rows.numbers else step
+    pieces = [rows.piece(slice(at, at + step)) for at in range(0, len(rows), step)]
+    found: dict[tuple[str | None, str], Group] = {}
+    with ThreadPoolExecutor(2) as pool:
+        for groups in pool.map(lambda piece: _groups(piece, metrics, roles, keep_values), pieces):
+            for new in groups:
+                old = found.setdefault((new.round, new.arm), new)
+                if old is not new:
+                    moments = tuple(
+                        one.merge(cast(Any, two)) for one, two in zip(old.moments, new.moments, strict=True)
+                    )
+                    found[new.round, new.arm] = old._replace(
+                        summary=old.summary.merge(new.summary),
+                        moments=moments,
+                        binary=old.binary and new.binary,
+                        first_nonbinary=old.first_nonbinary or new.first_nonbinary,
+                    )
+    check_size(len({arm for _, arm in found}), MAX_ARMS, "arms")
+    ranks = {label: rank for rank, label in enumerate(rows.labels.get("round", []))}
+    return sorted(found.values(), key=lambda group: ranks.get(group.round or "", 0))
+
+
+def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], keep_values: bool) -> list[Group]:
     measure, arms, when = rows.measure, rows.codes["arm"], rows.codes.get("round")
-    order, starts = runs(arms if when is None else when * np.int64(arms.max() + 1) + arms)
+    order, starts = runs(arms if when is None else when * np.int64(len(rows.labels["arm"])) + arms)
     check_size(len(starts), MAX_GROUPS, "pairs of round and arm")
     first = order[starts]
-    check_size(len(np.unique(arms[first])), MAX_ARMS, "arms")
     numbers = {role: values.take(order) for role, values in rows.numbers.items()}
     counts, outcomes = numbers.get("count"), numbers[measure]
     summaries = {role: _summaries(numbers, role, starts) for role in {measure, *(roles[m.name] for m in metrics)}}
@@ -111,7 +138,7 @@ def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], 
         arm, label, line = rows.label("arm", first[i]), rows.label("round", first[i]) or None, rows.line(first[i])
         ids = None if items is None else tuple(items[start:end])
         groups.append(Group(arm, label, summary, not odd[at], line, values, weights, nonbinary, moments, ids, columns))
-    return [groups[i] for i in np.lexsort((first, first * 0 if when is None else when[first]))]
+    return [groups[i] for i in np.argsort(first)]
 
 
 def drop_empty(rows: Rows, cumulative: bool) -> None:

@@ -56,6 +56,10 @@ class Rows:
                 for role in columns:
                     columns[role] = columns[role][wanted]  # type: ignore[assignment]
 
+    def piece(self, part: slice) -> Rows:
+        codes, numbers = ({role: cells[part] for role, cells in own.items()} for own in (self.codes, self.numbers))
+        return Rows(self.grid, self.layout, self.lines, self.positions[part], self.labels, codes, numbers)  # type: ignore[arg-type]
+
     def labelled(self, role: str, test: str | Callable[[str], object]) -> Flags:
         """Mark the rows whose label passes a test, or fits a pattern in any case."""
         passes = re.compile(test, re.IGNORECASE | re.DOTALL).fullmatch if isinstance(test, str) else test
@@ -156,7 +160,7 @@ def _ahead(batches: Batches) -> Iterator[Any]:
 def _leads(cells: Cells, labels: Labels) -> Ints:
     """Code the first cells that mark their row, and give all others one code."""
     cells = plain(cells)
-    codes = np.full(len(cells), labels.code("..."), np.int32)
+    codes = np.full(len(cells), labels.code("..."), np.int32 if isinstance(cells, list) or is_text(cells) else np.uint8)
     pattern = rf"(?i)^\s*(?:# .*|{TOTAL}|{PERHAPS_TOTAL}|[-=:`]*)\s*$"
     if isinstance(cells, list):
         texts = spelled(cells)

@@ -132,7 +132,7 @@ def parquet_grid(opened: Opener) -> Grid:
     def read(start: int, width: int, columns: set[int]) -> Batches:
         with opened() as file:
             parquet = ParquetFile(file, metadata=facts, read_dictionary=set(repetitive) & set(names))
-            parts = parquet.iter_batches(ROWS, columns=[names[i] for i in columns], use_threads=False)
+            parts = parquet.iter_batches(ROWS, columns=[names[i] for i in columns])
             yield from _numbered({i: part[names[i]] for i in columns} for part in parts)
 
     return Grid([[name.strip() for name in names]], read)
