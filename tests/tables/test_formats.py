@@ -144,7 +144,7 @@ def test_a_stray_cell_on_another_sheet(tmp_path):
         ("a\n\nb c\n", ["a", "b c"]),
         ('arm\nBig, bold\n"say ""hi"""\n', ["Big, bold", 'say "hi"']),
         ('"Wow" she said\nSale, now\n', ['"Wow" she said', "Sale, now"]),
-        ("day;arm\n1;a\n1;b\n2;a\n", ["a", "b"]),
+        ("day;arm\n1;a\n1;b\n# a; long; remark\n2;a\n", ["a", "b"]),
     ],
 )
 def test_lists_of_arms(save, content, names):

@@ -7,16 +7,22 @@ from scipy import stats
 
 from surearm.errors import InputError
 from surearm.metric import Metric
-from surearm.stats.moments import summarise_groups
 from surearm.tables import read_table
 
 
-@pytest.mark.parametrize("size", [30, 100_000])
+@pytest.mark.parametrize("size", [60, 300_000])
 def test_groups_agree_with_scipy(size):
-    values = np.random.default_rng(0).lognormal(size=size) + 1000
-    for summary, part in zip(summarise_groups(values, np.array([0, 7])), (values[:7], values[7:]), strict=True):
-        moments = [len(part) * stats.moment(part, order) for order in (2, 3)]
-        assert summary == pytest.approx((len(part), part.mean(), *moments), rel=1e-9)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"arm": rng.integers(3, size=size), "day": np.arange(size)[::-1] * 2 // size})
+    frame = frame.assign(value=rng.lognormal(size=size) + 1000, before=rng.normal(size=size))
+    groups = read_table(frame, round_column="day", metrics=[Metric(covariates=["before"])]).groups
+    assert [g.round for g in groups] == ["0"] * 3 + ["1"] * 3
+    for group in groups:
+        own = frame[(frame.arm == int(group.arm)) & (frame.day == int(group.round))]
+        moments = [len(own) * stats.moment(own.value, order) for order in (2, 3)]
+        assert group.summary == pytest.approx((len(own), own.value.mean(), *moments), rel=1e-9)
+        assert group.moments[0].m2[0, 1] == pytest.approx(own.value.cov(own.before) * (len(own) - 1))
+        assert (group.where, group.binary) == (f"row {own.index[0] + 1}", False)
 
 
 def test_metrics_have_their_own_columns_and_units(save):

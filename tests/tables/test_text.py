@@ -27,6 +27,8 @@ EXPECTED = {"Zoë": (2, 617.5), "b": (1, -2.0)}
         CLEAN.replace("b,-2", '"b", "-2"'),
         CLEAN.replace("b,", "# a remark\narm,value\n---,---\nb,"),
         CLEAN + "Total,1233\n",
+        CLEAN.replace(",", " ").replace("b ", "# a longer remark\nb "),
+        "note;arm;value\n# 1;Zoë;1234,5;\n# 2;b;-2;\n# 3;Zoë;0,5;\n",
         "Results, by arm and value\nExported:,today,by me\n\n" + CLEAN,
         "sep=;\narm;value\nZoë;1.234,5\nb;-2\nZoë;0,5\n",
         "arm,value\nZoë,$1234.50\nb,-$2\nZoë,$0.50\n",

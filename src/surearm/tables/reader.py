@@ -51,7 +51,7 @@ def read_table(
     in the round column to their dates.
     Running totals (`cumulative`) are returned as they stand.
     """
-    from surearm.tables import checks, groups, rows, sources, totals
+    from surearm.tables import checks, groups, pooling, rows, sources, totals, units
     from surearm.tables.fingerprint import Identity
 
     metrics, conditions, meanings = list(metrics) or [Metric()], _conditions(where), _meanings(words)
@@ -73,7 +73,7 @@ def read_table(
         _check_fit(layout, metrics, cumulative)
         layout |= {f"column {name}": column(grid.header, name, "") for name in needed}
         pooled = [column(grid.header, name, "pool") for name in _names(pool)]
-        layout |= checks.watched(grid.header, layout, pooled, count is not None)
+        layout |= pooling.watched(grid.header, layout, pooled, count is not None)
         layout |= {f"label {index}": index for index, _, _ in tests}
 
         data = rows.collect(grid, layout, decimal, meanings, by_day)
@@ -83,14 +83,14 @@ def read_table(
         if not len(data):
             raise InputError("the table has a header but no rows")
         totals.drop_totals(data, rows.select(data, tests))
-        checks.refuse_pooling(data)
+        pooling.refuse_pooling(data)
         role_of = {metrics[0].name: data.measure} | {name: f"column {name}" for name in needed}
         covariates = {role_of[name] for m in metrics for name in m.covariates}
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
         left_out = checks.drop_missing(data, covariates, blank_as_zero, bool(skip_missing))
-        units = {role_of[m.name]: m.unit for m in metrics} | {data.measure: unit or metrics[0].unit}
+        wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: unit or metrics[0].unit}
         timed = grid.place == "record" and "command" in grid.header and data.heading(data.measure).endswith("times")
-        unit = checks.convert_units(data, units, covariates, value_unit or ("s" if timed else None))  # hyperfine's
+        unit = units.convert_units(data, wanted, covariates, value_unit or ("s" if timed else None))  # hyperfine's
         checks.check_ranges(data, () if data.measure == "value" else [role_of[m.name] for m in metrics[1:]])
         if data.measure == "mean" and not unit and not layout.keys() & set(SPREADS):
             checks.count_successes(data, metrics[0].name in binary)
@@ -145,7 +145,7 @@ def _meanings(words: str | Mapping[str, float] | None) -> dict[str, float]:
 
 def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> tuple[list[str] | None, list[float]]:
     """Return arm names, if given, and true means: one number a line, or a table with a mean or value column."""
-    from surearm.tables import checks, rows, sources, totals
+    from surearm.tables import checks, rows, sources, totals, units
 
     opened, roles = sources.Source(source), Roles({})
     with opened.named():
@@ -169,7 +169,7 @@ def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> t
             totals.drop_totals(data, rows.select(data, []))
             checks.refuse_repeats(data, [data.codes["arm"]], f"Give each arm one {headings[0]}")
         checks.drop_missing(data, (), False, None)
-        checks.convert_units(data, {}, (), None)
+        units.convert_units(data, {}, (), None)
         checks.check_ranges(data, ())
         check_size(len(data), MAX_ARMS, "arms")
         if not len(data):
@@ -183,7 +183,7 @@ def read_arms(path: object, heading: str = "arm") -> list[str]:
     """Return the distinct names in a table's column of that heading, or a list with a name to a line."""
     from surearm.tables.columns import spelled
     from surearm.tables.sources import Source
-    from surearm.tables.text import encoding_of
+    from surearm.tables.text import COMMENT, encoding_of
 
     opened = Source(path)
     with opened.named():
@@ -193,8 +193,9 @@ def read_arms(path: object, heading: str = "arm") -> list[str]:
         for grid, top, header in tops:
             keys = list(map(key, grid.head[top]))
             if heading in keys and (len(header) > 1 or not grid.separator):
-                batches = grid.read(top + 1, len(keys), {index := keys.index(heading)})
-                return list(dict.fromkeys(visible(x) for _, cells in batches for x in spelled(cells[index]) if x))
+                batches = grid.read(top + 1, max(i for i, x in enumerate(keys, 1) if x), {index := keys.index(heading)})
+                found = dict.fromkeys(visible(x) for _, cells in batches for x in spelled(cells[index]))
+                return [name for name in found if name not in ("", COMMENT)]
         for grid, top, header in tops:
             # Names may hold commas too, so text is a table only if every line splits alike under single words.
             widths = {sum(map(bool, row)) for row in grid.head if any(row)}

@@ -23,6 +23,7 @@ MAX_LINE = 1_000_000
 MAX_JSON = 10**9
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ";,\t|"
+COMMENT = "# ..."  # the only cell of a row that was a comment
 FORMATS = "The formats that can be read are CSV, JSON, JSON Lines, Parquet and workbooks, plain or packed by gzip"
 
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -55,7 +56,7 @@ def text_grids(opened: Opener, wanted: Sequence[Sequence[str]]) -> list[Grid]:
                 above = {stream.readline() for _ in range(starts[start] - 1)}
                 line = int(starts[start])
                 while text := _block(stream, BLOCK):
-                    for known in above:  # a title that only comes again starts no new table
+                    for known in above if "#" in text else ():  # a title that only comes again starts no new table
                         text = re.sub(f"(?m)^{re.escape(known)}", "\n", text) if known[:2] == "# " else text
                     while (parts := _split(text, separator, line, width, columns))[0][-1] < 0:
                         if not (more := _block(stream, BLOCK)) or len(text) > 8 * MAX_LINE:
@@ -107,8 +108,9 @@ def _split(text: str, separator: str, line: int, width: int, columns: set[int] |
     if ragged:  # pad every row to the widest, and parse again
         lines, widest = text.split("\n"), max(width, *ragged.values())
         for row, (first, after) in enumerate(pairwise(starts.tolist())):
-            if columns is not None and row in ragged and lines[first].startswith("# "):
-                lines[first], ragged[row] = "# ...", 1
+            remark = columns is not None and row in ragged and lines[first].startswith("# ")
+            if remark and lines[first].rstrip(f"{separator} ").count(separator) + 1 != width:
+                lines[first], ragged[row] = f'"{COMMENT}"', 1
             lines[after - 1] += separator * (widest - ragged.get(row, width)) if lines[after - 1] else ""
         more = None if columns is None else {*columns, *range(width, widest)}
         table = _parse("\n".join(lines).encode() + b"\n", separator, widest, more, {})

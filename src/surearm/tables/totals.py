@@ -24,7 +24,7 @@ def drop_totals(rows: Rows, wanted: Flags) -> None:
         named = rows.labelled("arm", TOTAL)
         if summaries:
             marked |= rows.blank("arm") | rows.labelled("arm", r".+ total")
-        if marked.any() and 2 * marked.sum() <= len(rows) + 2 * summaries:
+        if 0 < marked.sum() <= (len(rows) - 1 if summaries else len(rows) / 2):
             fits = _fitting(sums, slack, marked, summaries)
             together = _equal(sums[marked & ~fits].sum(0), sums[~marked].sum(0), slack * sums[marked, 0].sum())
             if summaries:

@@ -1,0 +1,70 @@
+"""Unused columns that show that an arm's rows do not belong together."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from surearm.errors import InputError
+from surearm.tables.columns import mix
+from surearm.tables.layout import DEFAULTS
+from surearm.tables.names import key, kind_of, listed, shown
+from surearm.tables.rows import Rows
+
+MANY_IDS = 12  # an id of unknown meaning with fewer values is taken to split the traffic
+
+
+def watched(header: Collection[str], layout: dict[str, int], pooled: Collection[int], counted: bool) -> dict[str, int]:
+    """Return roles for the unused columns whose names suggest that rows may not belong together."""
+    roles = {}
+    names, raw = list(header), "count" not in layout
+    for index, name in enumerate(names):
+        kind = None if index in layout.values() or index in pooled else kind_of(name) or key(name)
+        sizes = ("count",) if raw and "user" not in layout else () if raw else (*DEFAULTS["sd"], *DEFAULTS["variance"])
+        if "value" in layout and not counted and (kind in sizes or (kind and key(name) in sizes)):
+            value, count = shown(names[layout["value"]]), shown(names[layout.get("count", index)])
+            raise InputError(
+                f"column {shown(name)} suggests that a row is more than one observation. "
+                f"Use --count {count} if each {value} was seen that many times, "
+                f"--n {count} with --mean {value} or --successes {value} if rows are summaries, "
+                "or --count '' if each row is one observation"
+            )
+        if kind in ("metric", "unit") or (kind == "iterations" and raw):
+            roles[f"label {index} {kind}"] = index
+        elif "user" not in layout and (kind == "user" or (kind in ("item", "id") and raw and "item" not in layout)):
+            roles[f"id {index} {kind}"] = index
+    return roles
+
+
+def refuse_pooling(rows: Rows) -> None:
+    """Refuse a watched column that shows different things in one arm, or the same thing twice."""
+    for role in (role for start in ("label", "id") for role in rows.layout if re.fullmatch(rf"{start} \d+ \w+", role)):
+        kind, name, codes = role.split()[2], shown(rows.heading(role)), rows.codes[role]
+        pool = f"--pool {name} if the rows belong together as they are"
+        if kind in ("metric", "iterations") and len(found := list(filter(None, rows.present(role)))) > 1:
+            if kind == "iterations":
+                raise InputError(
+                    f"column {name} has different counts of iterations. Use --per {name} if each value is the total "
+                    f"of that many, or --pool {name} if it is the figure for one"
+                )
+            if "user" not in rows.layout or not key(rows.heading(role)).startswith("event"):
+                choice = shown(f"{rows.heading(role)}={found[0]}")
+                raise InputError(
+                    f"column {name} names several metrics: {listed(found)}. Use --where {choice}, or {pool}"
+                )
+        if kind == "unit" and "user" not in rows.layout and key(rows.heading(role)) == "unit":
+            if not all(re.search(r"\d", label) for label in rows.labels[role]):
+                continue
+            kind, codes = "user", mix(codes.astype(np.uint64) + np.uint64(1))
+        if kind in ("user", "item", "id"):
+            pairs = codes + rows.codes["arm"].astype(np.uint64)
+            known = np.sort(pairs if codes.all() else pairs[codes != 0])
+            different = 1 + np.count_nonzero(known[1:] != known[:-1])
+            if len(known) > different > len(rows.present("arm")) * (MANY_IDS - 1 if kind == "id" else 1):
+                row = int((pairs == known[(known[1:] == known[:-1]).argmax()]).argmax())
+                options = [f"--user {name} to count each user once", f"--item {name} to average each item's rows"]
+                options = options[:1] if kind == "user" else options[::-1] if kind == "item" else options
+                raise InputError(
+                    f"{rows.cell(role, row)} comes again in this arm, so the rows are not independent. "
+                    f"Use {', '.join(options)}, or {pool}"
+                )
