@@ -35,6 +35,12 @@ def test_metrics_have_their_own_columns_and_units(save):
     assert table.groups[0].summary.mean == 20
 
 
+def test_a_column_of_units_goes_with_the_metric_that_it_fits(save):
+    content = "arm,correct,wait,time_unit\na,1,2,s\na,0,4,ms\n"
+    table = read_table(save(content), metrics=[Metric("correct"), Metric("wait", unit="ms")])
+    assert ([summary.mean for summary in table.groups[0].moments], table.unit) == ([0.5, 1002], None)
+
+
 def test_guardrails_in_summaries(save, refusal):
     content = "arm,n,successes,left,wait\na,100,10,2,1.5\na,100,20,4,1.5\n"
     (group,) = read_table(save(content), metrics=[Metric("bought"), Metric("left")]).groups

@@ -35,7 +35,7 @@ def test_a_suspicious_column_is_refused_until_an_option_settles_it(read, refusal
         *((name, "1212") for name in ("day", "device", "country", "campaign_id", "experiment_id", "units", "subject")),
         *((name, "1111") for name in ("id", "metric", "iterations", "user")),
         ("campaign_id", [*range(20)] * 2),
-        ("business_unit", ["north", "south"]),
+        ("business_unit", ["north", "B"]),
         ("user_id", ["1", "01", "", ""]),
         ("input", ["x" * 300 + end for end in "abcd"]),
     ],
@@ -67,6 +67,8 @@ def test_totals_of_means_and_of_rows_left_out(read, save):
     table = read_table(save("arm,n,mean,sd\na,100,10.1,1\nb,200,12.2,1\nBoth,300,11.5,2\n"))
     assert [g.arm for g in table.groups] == ["a", "b"]
     assert "'Both'" in table.notes[0]
+    assert list(read("arm,n,mean\na,101,10.1\nb,99,10.4\nBoth,200,10.2\n")) == ["a", "b"]
+    assert list(read("arm,n,mean\na,100,10.1\nb,100,10.4\nc,200,10.2\n")) == ["a", "b", "c"]
     assert list(read(f"arm,n,successes\n{ARMS}c,5,1\nTotal,2105,121\n", where="arm!=c")) == ["a", "b"]
 
 
@@ -121,6 +123,8 @@ def test_columns_are_not_taken_for_arms_lightly(refusal, content):
 
 def test_a_column_for_each_arm(read, refusal, save):
     assert read("note,old,new,score\nx,1,2,9\n", wide="old,new") == {"old": (1, 1), "new": (1, 2)}
+    assert "--unit" in refusal("old (s),new (ms)\n1,900\n")
+    assert read("old (s),new (ms)\n1,900\n", unit="ms") == {"old (s)": (1, 1000), "new (ms)": (1, 900)}
     assert "arm 'old'" in refusal("old,new\n,2\n1,2\n")
     old, new = read_table(save("case,old,new\nq1,1,PASS\nq2,0,FAIL\n"), item="case").groups
     assert (old.items, new.columns["value"].tolist()) == (("q1", "q2"), [1, 0])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from surearm.errors import InputError
+from surearm.quantities import is_unit
 from surearm.tables.names import key, kind_of, listed, shown
 from surearm.tables.table import Batches, Grid
 
@@ -151,13 +152,22 @@ class Roles:
 
 
 def stacked(grid: Grid, arms: list[int]) -> Grid:
-    """Turn a column for each arm into the columns `arm` and `value`, after any others."""
+    """Turn a column for each arm into `arm`, `value` and the unit in its heading, after any other columns."""
     others = [i for i in range(len(grid.header)) if i not in arms]
+    endings = {arm: "".join(re.findall(r"[(\[](\w+)[)\]]$", grid.header[arm])) for arm in arms}
+    units = endings if all(map(is_unit, endings.values())) else {}
 
     def read(start: int, width: int, columns: set[int]) -> Batches:
         for lines, cells in grid.batches({*arms, *(others[i] for i in columns if i < len(others))}):
             for arm in arms:
-                parts = [*map(cells.get, others), [grid.header[arm]] * len(lines), cells[arm]]
+                parts = [
+                    *map(cells.get, others),
+                    [grid.header[arm]] * len(lines),
+                    cells[arm],
+                    [units.get(arm)] * len(lines),
+                ]
                 yield lines, {i: parts[i] for i in columns}
 
-    return grid._replace(read=read, header=[*(grid.header[i] for i in others), "arm", "value"])
+    return grid._replace(
+        read=read, header=[*(grid.header[i] for i in others), "arm", "value", *["value unit"] * bool(units)]
+    )

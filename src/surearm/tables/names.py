@@ -9,7 +9,7 @@ _USERS = "user|visitor|customer|member|participant|patient|person|player|respond
 _ITEMS = "item|case|test ?case|doc|document|question|example|problem"
 # What a column that no option names may hold. The first pattern that fits its words decides.
 _KINDS = {
-    "unit": r"(.* )?(units?|currency|uom)",
+    "unit": r"(?!.*per unit)(.* )?(units?|currency|uom)",
     "metric": r"(.* )?(metric|kpi|measure|goal|scorer)( ?(name|id|key|type))?"
     r"|(variable|statistic|stat|indicator|measurement|filter|event|conversion action)( ?(name|id|key|type))?",
     "iterations": r"((n|num|number of|total) )?(iterations|iters|loops)|(iteration|iter|loop) count",

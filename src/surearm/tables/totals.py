@@ -87,6 +87,10 @@ def _unlabelled(rows: Rows, sums: Floats, slack: Floats, among: Flags) -> Flags:
             others = np.unique(arms[rest])
             if len(others) > 1 and not np.isin(arms[suspects], others).any():
                 names = [rows.labels["arm"][code] for code in np.unique(arms[suspects])]
+                # Planned sizes add up by design, and rounded means then agree by chance too often.
+                if not (sizes % 10).any() and not _equal(own, total, slack * 0).all():
+                    rows.notes.append(f"Kept {listed(names)} as an arm. If it is a total, leave it out with --where.")
+                    break
                 rows.notes.append(f"Left out {listed(names)} as a total: it is the sum of the other rows.")
                 return np.asarray(suspects)
     return np.zeros(len(rows), bool)

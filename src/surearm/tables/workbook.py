@@ -21,7 +21,7 @@ UNCALCULATED = rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^>]*>[
 
 
 def sheet_grids(file: IO[bytes], sheet: str | None) -> list[Grid]:
-    """A sheet that cannot be loaded, as with a stray cell far out, matters only if no other can."""
+    """A sheet that cannot be loaded, as with a stray cell far out, matters only if no other holds a table."""
     grids, failure = [], None
     try:
         archive = zipfile.ZipFile(file) if zipfile.is_zipfile(file) else None
@@ -44,7 +44,7 @@ def sheet_grids(file: IO[bytes], sheet: str | None) -> list[Grid]:
                 grids += [_grid(page, _uncalculated(archive, name))] if page.height else []
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, ElementTree.ParseError) as error:
         raise InputError(f"the file is damaged, locked or not a workbook: {shown(str(error))}") from None
-    if failure and not grids:
+    if failure and not any(sum(sum(map(bool, row)) > 1 for row in grid.head) > 1 for grid in grids):
         raise InputError(failure)
     return grids
 
