@@ -96,7 +96,7 @@ def trial(rng, kind, extra):
     return [read_table(new).repeats(prints[id(old)]) for old, new in pairs]
 
 
-def repeats(trials=100):
+def repeats(trials=50):
     rng = np.random.default_rng(0)
     for extra in ("none", "row", "date", "id"):
         header(f"taken for a repeat; other column: {extra}", *CHANGES)

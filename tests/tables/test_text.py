@@ -126,6 +126,11 @@ def test_blocks_do_not_change_the_result(monkeypatch, read, refusal):
     assert "line 183" in refusal(content + "c;oops;\n")
 
 
+def test_blocks_that_keep_ending_inside_quotes(monkeypatch, read):
+    monkeypatch.setattr(text, "BLOCK", 7)
+    assert read("arm,value,note\n" + 'a,1,"one\n""two""\nthree"\n' * 30) == {"a": (30, 1)}
+
+
 def test_limits_and_paths(monkeypatch, refusal, tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with pytest.raises(InputError, match="cannot read"):

@@ -73,6 +73,8 @@ def plain(cells: Cells) -> Cells:
 def spelled(cells: Cells) -> list[str]:
     """Return each cell as text without outer spaces. A null is empty."""
     cells = plain(cells)
+    if is_text(cells):
+        return [(text or "").strip() for text in cells.to_pylist()]
     if not isinstance(cells, list) and pa.types.is_floating(cells.type):
         cells = [text and float(text) for text in cells.cast(pa.string()).to_pylist()]  # a float32's own digits
     elif not isinstance(cells, list) and is_moment(cells):
@@ -141,8 +143,9 @@ class Labels:
 
     def __call__(self, cells: Cells) -> Ints:
         values, indices = distinct(cells)
-        codes = [self.code(text) for text in spelled(values)]
-        return np.array(codes, np.uint8 if len(self.texts) < 256 else np.int32).take(indices)
+        codes = [self.codes.get(text) or self.code(text) for text in spelled(values)]
+        narrow: Any = np.uint8 if len(self.texts) < 256 else np.int32
+        return np.array(codes, narrow).take(indices)
 
 
 class Numbers:

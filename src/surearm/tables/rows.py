@@ -72,7 +72,7 @@ class Rows:
     def blank(self, role: str) -> Flags:
         if role in self.numbers or role not in self.labels:
             return np.asarray(self.codes[role] == (BLANK if role in self.numbers else 0))
-        return self.labelled(role, lambda label: label != "-" and re.fullmatch(EMPTY, label))
+        return self.labelled(role, f"(?!-$){EMPTY}")
 
     def label(self, role: str, row: int) -> str:
         return self.labels[role][self.codes[role][row]] if role in self.codes else ""
@@ -160,7 +160,8 @@ def _ahead(batches: Batches) -> Iterator[Any]:
 def _leads(cells: Cells, labels: Labels) -> Ints:
     """Code the first cells that mark their row, and give all others one code."""
     cells = plain(cells)
-    codes = np.full(len(cells), labels.code("..."), np.int32 if isinstance(cells, list) or is_text(cells) else np.uint8)
+    narrow: Any = np.int32 if isinstance(cells, list) or is_text(cells) else np.uint8
+    codes = np.full(len(cells), labels.code("..."), narrow)
     pattern = rf"(?i)^\s*(?:# .*|{TOTAL}|{PERHAPS_TOTAL}|[-=:`]*)\s*$"
     if isinstance(cells, list):
         texts = spelled(cells)

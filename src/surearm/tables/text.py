@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import IO, Any, TypeAlias
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from surearm.errors import InputError
 from surearm.tables.columns import matches, spelled
@@ -21,7 +21,7 @@ from surearm.tables.table import HEAD_ROWS, MAX_ROWS, Batches, Cells, Grid, Ints
 BLOCK = 1 << 22
 MAX_LINE = 1_000_000
 MAX_JSON = 10**9
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 SEPARATORS = ";,\t|"
 COMMENT = "# ..."  # the only cell of a row that was a comment
 FORMATS = "The formats that can be read are CSV, JSON, JSON Lines, Parquet and workbooks, plain or packed by gzip"
@@ -30,9 +30,7 @@ Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 def encoding_of(sample: bytes) -> str:
-    whole = sample if len(sample) < BLOCK else sample[: (sample.rfind(b"\n") + 1) & ~1 or BLOCK]
-    fits = [fit.encoding for fit in from_bytes(whole, cp_isolation=ENCODINGS, threshold=float("inf"))]
-    return min(fits, key=ENCODINGS.index, default="utf_8").replace("utf_8", "utf_8_sig")
+    return chardet.detect(sample, max_bytes=BLOCK, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 def text_grids(opened: Opener, wanted: Sequence[Sequence[str]]) -> list[Grid]:
@@ -59,9 +57,12 @@ def text_grids(opened: Opener, wanted: Sequence[Sequence[str]]) -> list[Grid]:
                     for known in above if "#" in text else ():  # a title that only comes again starts no new table
                         text = re.sub(f"(?m)^{re.escape(known)}", "\n", text) if known[:2] == "# " else text
                     while (parts := _split(text, separator, line, width, columns))[0][-1] < 0:
-                        if not (more := _block(stream, BLOCK)) or len(text) > 8 * MAX_LINE:
+                        rest = [_block(stream, 0)]
+                        while rest[-1] and not rest[-1].count('"') % 2 and len(rest) < MAX_LINE:
+                            rest.append(_block(stream, 0))
+                        if not rest[-1].count('"') % 2:
                             raise _open_quote(text, line, -parts[0][-1])
-                        text += more
+                        text += "".join(rest)
                     yield parts[0][:-1], parts[1]
                     line = int(parts[0][-1])
                     check_size(line, MAX_ROWS, "lines")
@@ -89,6 +90,8 @@ def _split(text: str, separator: str, line: int, width: int, columns: set[int] |
     elif '"' in text and f'{separator} "' in text:
         text = re.sub(quoted, r"\1", text)
     text = text if text.endswith("\n") else text + "\n"
+    if columns is not None and text[: text.find("\n")].count(separator) == width and '"' not in text:
+        text = text.replace(f"{separator}\n", "\n")  # or every row with a trailing separator would need mending
     ragged: dict[int, int] = {}
     data = text.encode() + b"\n"  # an empty last row, unless quotes swallow it
     table = _parse(data, separator, width, columns, ragged)
