@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from surearm.errors import MeasurementError as MeasurementError
     from surearm.errors import StorageError as StorageError
     from surearm.errors import SurearmError as SurearmError
+    from surearm.experiment.analysis import analyze as analyze
     from surearm.experiment.experiment import Experiment as Experiment
     from surearm.experiment.result import Result as Result
     from surearm.metric import Metric as Metric
@@ -41,6 +42,7 @@ _MODULES = {
     "design": ["Design", "Guardrail"],
     "metric": ["Metric"],
     "errors": ["InputError", "MeasurementError", "StorageError", "SurearmError"],
+    "experiment.analysis": ["analyze"],
     "experiment.experiment": ["Experiment"],
     "experiment.result": ["Result"],
     "runner.api": ["run", "run_async"],

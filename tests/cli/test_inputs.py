@@ -89,7 +89,7 @@ def test_a_target_may_carry_a_unit(given, target, unit):
         ({"target": "2MB", "unit": "ms"}, "cannot be converted"),
         ({"guardrail": ["a<control"]}, "--control"),
         ({"guardrail": ["a<1"], "binary": ["b"]}, "neither"),
-        ({"costs": "1,2"}, "names each price"),
+        ({"costs": "1,2"}, "names each arm's cost"),
         ({"costs": "0=1,0=2"}, "twice"),
         ({"items": "absent.txt"}, "no file"),
     ],

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from surearm.cli import bounds, experiments, plan, reproduce, run, simulations, time
+from surearm.cli import analyze, bounds, experiments, plan, reproduce, run, simulations, time
 from surearm.cli.options import with_groups
 from surearm.display import printable
 from surearm.errors import SurearmError
@@ -46,6 +46,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
+    analyze.analyze,
     plan.plan,
     simulations.simulate,
     simulations.replay,

@@ -152,15 +152,29 @@ def parse_costs(text: str) -> dict[str, float]:
         from surearm.tables import read_means
 
         names, prices = read_means(text, ("cost", "price"))
-    else:
-        pairs = [cell.rpartition("=") for cell in _cells(text, "cost")]
-        names = [name.strip() for name, _, _ in pairs]
-        prices = [parse_amount(price)[0] for name, _, price in pairs if name]
-    if not names or not all(names):
-        raise InputError(f"--costs names each price, as in a=1,b=0.5 or a table with an arm column; not {text!r}")
-    if len(set(names)) < len(names):
-        raise InputError("costs name one arm twice")
-    return dict(zip(names, prices, strict=True))
+        if names is None:
+            raise InputError(f"--costs names each price, so {text} needs an arm column")
+        return dict(zip(names, prices, strict=True))
+    return _by_arm(text, "cost")
+
+
+def parse_shares(text: str) -> dict[str, float] | str:
+    """Read `a=90,b=10` or `even`. Equal numbers without names are even too."""
+    if "=" not in text and (
+        text.lower() == "even" or len(set(parts := re.split(r"\s*[,/:]\s*", text))) == 1 < len(parts)
+    ):
+        return "even"
+    return _by_arm(text, "share")
+
+
+def _by_arm(text: str, what: str) -> dict[str, float]:
+    pairs = [cell.rpartition("=") for cell in _cells(text, what)]
+    if not pairs or not all(name.strip() for name, _, _ in pairs):
+        raise InputError(f"--{what}s names each arm's {what}, as in a=2,b=1; not {text!r}")
+    found = {name.strip(): parse_amount(number)[0] for name, _, number in pairs}
+    if len(found) < len(pairs):
+        raise InputError(f"--{what}s names one arm twice")
+    return found
 
 
 def _is_file(text: str, what: str) -> bool:

@@ -1,8 +1,9 @@
 """Checks what users tell, and turns it into the groups that the log keeps."""
 
 import hashlib
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -115,7 +116,22 @@ def _fitted(question: Question, summary: Summary) -> Summary:
     return complete if question.binary else summary
 
 
-def of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> Group:
+def of_table(
+    design: Design, catalogue: Catalogue, table: tables.Table
+) -> Iterator[tuple[str | None, dict[str, Group]]]:
+    """Each round's label, and its observations by arm."""
+    for label, rows in itertools.groupby(table.groups, lambda row: row.round):
+        groups: dict[str, Group] = {}
+        for row in rows:
+            group = _of_table_group(design, catalogue, row)
+            if group.arm in groups and (design.items is not None or design.user is not None):
+                raise InputError(f"{row.where}: arm {group.arm!r} is spelled in two ways in one round")
+            if group.n:
+                groups[group.arm] = merged(groups[group.arm], group) if group.arm in groups else group
+        yield label, groups
+
+
+def _of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> Group:
     """One arm's rows of one round."""
     try:
         arm = design.find(row.arm)

@@ -4,8 +4,6 @@ A cell is one arm's observations in one round. No table may add to a cell what i
 """
 
 import functools
-import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from time import time
@@ -57,7 +55,7 @@ class Sheet:
             "crossed": self.table.crossed,
         }
         self._check_unit()
-        parts = list(self._parts())
+        parts = list(ingest.of_table(design, state.catalogue, self.table))
         if self.cumulative:
             self._tell_totals(parts)
         elif design.items is not None:
@@ -95,18 +93,6 @@ class Sheet:
                     f"this table is in {unit}, and the one told under {key!r} was in {sheet['unit']}. The design names "
                     "no unit (--unit) to convert them to"
                 )
-
-    def _parts(self) -> Iterator[tuple[str | None, dict[str, Group]]]:
-        design, catalogue = self.journal.design, self.journal.state.catalogue
-        for label, rows in itertools.groupby(self.table.groups, lambda group: group.round):
-            groups: dict[str, Group] = {}
-            for row in rows:
-                group = ingest.of_table_group(design, catalogue, row)
-                if group.arm in groups and (self.cumulative or design.items is not None or design.user is not None):
-                    raise InputError(f"{row.where}: arm {group.arm!r} is spelled in two ways in one round")
-                if group.n:
-                    groups[group.arm] = ingest.merged(groups[group.arm], group) if group.arm in groups else group
-            yield label, groups
 
     def _cells(self, sheet: str | None = None) -> Cells:
         """What stands, of one sheet or of all tells."""
@@ -243,6 +229,8 @@ class Sheet:
         for (_, arm), group in self._cells().items():
             totals[arm] = ingest.merged(totals[arm], group) if arm in totals else group
         places = {(group.round, self.journal.design.find(group.arm)): group.where for group in self.table.groups}
+        if len(places) < len(self.table.groups):
+            raise InputError("running totals take one row for each arm and round, and an arm is spelled in two ways")
         for label, groups in parts:
             news = []
             for arm, total in groups.items():

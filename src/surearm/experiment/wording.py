@@ -95,6 +95,8 @@ def progress_line(result: Result) -> str:
 
 
 def progress(design: Design, spent: float, round_number: int, done: bool, owed: dict[str, int]) -> str:
+    if design.budget is None:
+        return f"{spent:,} observations."
     so_far = f"Spent {spent:,} of {design.budget:,} observations"
     if done:
         return f"{so_far} in {counted(round_number, 'round')}."

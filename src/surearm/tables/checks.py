@@ -77,6 +77,10 @@ def check_ranges(rows: Rows, counts: Collection[str]) -> None:
         rows.refuse("skew", impossible, "is more skew than so few observations can have")
 
 
+def all_zero_one(values: np.ndarray) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
 def count_successes(rows: Rows, binary: bool) -> None:
     """Turn rates into the nearest counts, where their rounding explains the gap and the outcome is known to be 0/1."""
     rates, n = rows.numbers["mean"], rows.numbers["count"]

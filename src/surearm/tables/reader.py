@@ -31,6 +31,7 @@ def read_table(
     wide: str | Sequence[str] | None = None,
     metrics: Sequence[Metric] = (),
     binary: Collection[str] = (),
+    maybe_binary: Collection[str] = (),
     unit: str | None = None,
     value_unit: str | None = None,
     where: str | Sequence[str] | Mapping[str, object] | None = None,
@@ -47,8 +48,8 @@ def read_table(
     """Read a path, "-" for standard input, or a data frame. The arguments are the options in docs/files.md.
 
     The column arguments name columns; None means the default name, and `count=""` means that there is no count.
-    `metrics` are the outcome and then the guardrails; `binary` names those that are 0 or 1. `by_day` cuts the times
-    in the round column to their dates.
+    `metrics` are the outcome and then the guardrails; `binary` names those that are 0 or 1, and `maybe_binary` those
+    that count as such if every row is. `by_day` cuts the times in the round column to their dates.
     Running totals (`cumulative`) are returned as they stand.
     """
     from surearm.tables import checks, groups, pooling, rows, sources, totals, units
@@ -103,7 +104,9 @@ def read_table(
         groups.drop_empty(data, cumulative)
         identity, crossed = Identity(opened, data, reading), 0
         if layout.keys() & {"item", "user"} and len(data):
-            crossed = groups.merge_repeats(data, {role_of[name] for name in binary if name in role_of}, covariates)
+            flags = [name for name in maybe_binary if user and checks.all_zero_one(data.numbers[role_of[name]])]
+            either = {role_of[name] for name in (*binary, *flags) if name in role_of}
+            crossed = groups.merge_repeats(data, either, covariates)
         found = groups.group_rows(data, metrics, role_of, keep_values) if len(data) else []
     spellings: dict[str, str] = {}
     alike = [name for name in dict.fromkeys(g.arm for g in found) if spellings.setdefault(key(name), name) != name]

@@ -1,0 +1,38 @@
+"""`surearm analyze`"""
+
+import dataclasses
+from typing import Annotated
+
+from typer import Argument, Option
+
+from surearm.cli.inputs import parse_output, parse_shares
+from surearm.cli.options import Json, QuestionOptions, TableOptions
+from surearm.cli.output import show, warn, write
+
+
+def analyze(
+    *,
+    file: Annotated[
+        str, Argument(help="Observations or summaries: CSV, XLSX, Parquet, JSON, or - for standard input.")
+    ],
+    question: QuestionOptions,
+    shares: Annotated[
+        str | None, Option(metavar="even|A=1,B=2", help="The intended split, to check the counts against.")
+    ] = None,
+    columns: TableOptions,
+    output: Annotated[
+        str | None, Option("--output", "-o", parser=parse_output, metavar="FILE", help="Also write an HTML report.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Give the verdict on a finished test whose split was fixed in advance."""
+    from surearm.experiment import analysis
+
+    intended = None if shares is None else parse_shares(shares)
+    result = analysis.analyze(file, shares=intended, **question.arguments(), **dataclasses.asdict(columns))
+    if output is not None:
+        write(output, result.report())
+    if output != "-":
+        show(result, as_json)
+    if output not in (None, "-"):
+        warn(f"Wrote {output}.")
