@@ -30,3 +30,30 @@ def events(exp, kind):
 def noise(arm, n, start):
     """The same value for the same arm and number, however the calls are cut. Arm 'b' is good."""
     return np.random.default_rng(list(arm.encode())).normal(size=start + n)[start:] + (0.5 if arm == "b" else -0.5)
+
+
+RULES = ("htg", "optimistic", "sh", "uniform", "greedy", "thompson")
+PACES = ({}, {"stop_early": True, "batch": 8}, {"rounds": 1}, {"rounds": 3}, {"rounds": 3, "stop_early": True})
+
+
+def grade_all(exp, grades, rounds=None):
+    """Answer `todo` from `{arm: values}` or `{arm: {column: values}}` by item number, and return the requests."""
+    requests = []
+    while len(requests) != rounds and (todo := exp.todo()):
+        requests.append(todo)
+        for arm, items in todo.items():
+            own = grades[arm]
+            exp.tell(arm, {c: v[items] for c, v in own.items()} if isinstance(own, dict) else own[items], items=items)
+    return requests
+
+
+def assert_alike(results, simulation):
+    """Live runs and simulated ones agree, within four standard errors, on the verdict, the score and the spend."""
+    for name, live in {
+        "certified": [result.certified for result in results],
+        "score": [result.score for result in results],
+        "spent": [result.spent for result in results],
+    }.items():
+        simulated = simulation.outcomes[name].astype(float)
+        error = max(simulated.std(), np.std(live)) * np.sqrt(1 / len(live) + 1 / len(simulated))
+        assert abs(np.mean(live) - simulated.mean()) <= 4 * error + 1e-9, (name, np.mean(live), simulated.mean())

@@ -6,6 +6,7 @@ Values are oriented: more is better, and 0 is the target (without a control) or 
 requests count in the price of the cheapest arm, which makes them numbers of observations where all arms cost the same.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
@@ -133,6 +134,7 @@ class Settings:
 class Progress:
     spent: int = 0
     paid: float = 0.0  # where `scarce`, `spent` before it is rounded up
+    ample: float = math.inf  # and while this much is left, no arm need be retired
     round: int = 0  # how many were issued
     pooled_at: int = 0
     next_look: int = 0

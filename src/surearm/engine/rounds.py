@@ -86,6 +86,8 @@ def receive(run: Run, arm: Arm, n: int) -> None:
     if run.scarce:
         run.paid += n * arm.price
         run.spent = math.ceil(run.paid * (1 - 1e-14))
+        if arm.count >= run.items:
+            run.ample = math.inf
     else:
         run.spent += n
 

@@ -8,78 +8,121 @@ from surearm.core.state import Arm, Arms, Run
 
 
 @kernel
-def _scaled(arm: Arm, scale: float, least: int) -> int:
-    return max(least, int(arm.asked * scale))
+def _scaled(run: Run, arm: Arm, scale: float) -> int:
+    return min(run.items - arm.count, max(min(1, arm.asked), int(arm.asked * scale)))
 
 
 @kernel
-def _bill(run: Run, arms: Arms, scale: float, least: int) -> tuple[float, int]:
+def _bill(run: Run, arms: Arms, scale: float) -> tuple[float, int]:
     """The cost of the request at this scale, and the control's observations in it."""
     cost, furthest, control = 0.0, 0, arms[run.arms]
     for place in range(run.listed):
         arm = arms[arms[place].listing]
-        n = _scaled(arm, scale, least)
+        n = _scaled(run, arm, scale)
         cost += n * arm.price
         furthest = max(furthest, arm.count + n if n else 0)
-    theirs = max(0, furthest - control.count) if run.paired else _scaled(control, scale, int(run.controlled))
+    theirs = max(0, furthest - control.count) if run.paired else _scaled(run, control, scale)
     return cost + theirs * control.price, theirs
 
 
 @kernel
-def _shrink(run: Run, arms: Arms, left: float) -> None:
-    """Scale the request down until it can be paid for, keeping every arm in it if possible."""
-    least = int(_bill(run, arms, 0.0, 1)[0] <= left)
-    low, high = 0.0, 1.0
-    for _ in range(45):
-        middle = (low + high) / 2
-        low, high = (middle, high) if _bill(run, arms, middle, least)[0] <= left else (low, middle)
-    cost, theirs = _bill(run, arms, low, least)
-    control = arms[run.arms]
-    for place in range(run.listed):  # rounding down has left room for one more of some
-        arm = arms[arms[place].listing]
-        n = _scaled(arm, low, least)
-        more = max(0, arm.count + n + 1 - control.count - theirs) if run.paired else 0
-        if n < arm.asked and cost + arm.price + more * control.price <= left:
-            n, theirs, cost = n + 1, theirs + more, cost + arm.price + more * control.price
-        arm.asked = n
-    control.asked = theirs
+def _one_more(run: Run, arm: Arm, has: int, control: Arm, control_has: int) -> tuple[float, int]:
+    """The cost of an arm's next observation, which is infinite if it can have none, and what the control then lacks."""
+    lacks = max(0, has + 1 - control_has) if run.paired else int(run.controlled and control_has == control.count)
+    return (math.inf if arm.dropped or has >= run.items else arm.price + lacks * control.price), lacks
 
 
 @kernel
-def afford(run: Run, arms: Arms) -> None:
-    """Turn the request into counts that the test set and the funds allow, and add what a paired control lacks."""
-    control, total = arms[run.arms], 0
-    if control.listed:  # it was listed last
-        control.listed, run.listed = False, run.listed - 1
-        control.asked = max(1, int(control.asked / control.price + 0.5))
+def _leave_out(run: Run, arms: Arms, left: float) -> None:
+    """Take out of the request the arms for which not even one observation is left."""
+    control = arms[run.arms]
+    control_has = control.count
+    for place in range(run.listed):
+        arm = arms[arms[place].listing]
+        price, lacks = _one_more(run, arm, arm.count, control, control_has)
+        if price <= left:
+            left, control_has = left - price, control_has + lacks
+        else:
+            arm.asked = 0
+
+
+@kernel
+def _largest_scale(run: Run, arms: Arms, left: float, high: float) -> float:
+    low = 0.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _bill(run, arms, middle)[0] <= left else (low, middle)
+    return low
+
+
+@kernel
+def _can_go_on(run: Run, arms: Arms, left: float) -> bool:
+    """Whether any arm could be asked for once the request is met, with this much left."""
+    control = arms[run.arms]
+    control_has = control.count + control.asked * run.paired
+    for i in range(run.arms):
+        if _one_more(run, arms[i], arms[i].count + arms[i].asked, control, control_has)[0] <= left:
+            return True
+    return False
+
+
+@kernel
+def _to_counts(run: Run, arms: Arms) -> None:
+    """From money to observations, of which there are at least a batch. The control is taken off the list."""
+    total, control = 0, arms[run.arms]
     for place in range(run.listed):
         arm = arms[arms[place].listing]
         arm.asked = max(1, int(arm.asked / arm.price + 0.5))
         total += arm.asked
-    growth = max(1.0, run.batch / (total + control.asked))
+    for place in range(run.listed if total < run.batch else 0):
+        arm = arms[arms[place].listing]
+        arm.asked = -(-arm.asked * run.batch // total)
+    if control.listed:  # it was listed last
+        control.listed, run.listed = False, run.listed - 1
+
+
+@kernel
+def afford(run: Run, arms: Arms) -> None:
+    """Turn the request into counts that the test set and the funds allow, and add what a paired control lacks.
+
+    In the last of a number of rounds, what one arm has no items for goes to the others that are asked for.
+    """
+    _to_counts(run, arms)
+    control, left, final = arms[run.arms], run.funds - run.paid, run.round + 1 == run.rounds
+    scale = 1.0
+    cost, theirs = _bill(run, arms, scale)
+    fitted = final or cost > left
+    if fitted:
+        _leave_out(run, arms, left)
+        scale = _largest_scale(run, arms, left, left if final else 1.0)
+        cost, theirs = _bill(run, arms, scale)
     for place in range(run.listed):
         arm = arms[arms[place].listing]
-        arm.asked = min(math.ceil(arm.asked * growth), run.items - arm.count)
-    left = run.funds - run.paid
-    if _bill(run, arms, 1.0, 0)[0] > left:
-        _shrink(run, arms, left)
-    cost, theirs = _bill(run, arms, 1.0, 0)
+        n = _scaled(run, arm, scale)
+        if fitted and arm.asked > (0 if final else n):  # rounding down may have left room for one more
+            price, lacks = _one_more(run, arm, arm.count + n, control, control.count + theirs)
+            if cost + price <= left:
+                n, theirs, cost = n + 1, theirs + lacks, cost + price
+        arm.asked = n
     control.asked = 0
     if theirs:
         request(run, arms, run.arms, theirs)
     run.owed = prune(run, arms)
-    run.last = run.round + 1 == run.rounds or left - cost < 1
+    run.last = final or not _can_go_on(run, arms, left - cost)
 
 
 @kernel
 def retire(run: Run, arms: Arms) -> None:
     """Take out the arms that have had every item or can no longer be paid for, and finish when none is left."""
-    control, left, playing = arms[run.arms], run.funds - run.paid, False
+    control, left = arms[run.arms], run.funds - run.paid
+    if left >= run.ample:
+        return
+    run.ample = 0.0
     for i in range(run.arms):
         arm = arms[i]
-        beside = run.controlled or (run.paired and arm.count >= control.count)
-        if not arm.dropped and (arm.count >= run.items or arm.price + beside * control.price > left):
+        if _one_more(run, arm, arm.count, control, control.count)[0] <= left:
+            run.ample = max(run.ample, arm.price + control.price)
+        else:
             arm.dropped, run.ranked = True, False
-        playing |= not arm.dropped
     unlist_dropped(run, arms)
-    run.finished |= not playing
+    run.finished |= run.ample == 0

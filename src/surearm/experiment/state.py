@@ -178,7 +178,7 @@ class State:
         if self._proposal is None:
             run, arms, self._proposal = self.run, self.arms, []
             run.finished = run.hopeless = False
-            if not out_of_budget(run):
+            if not out_of_budget(run) and not (run.scarce and all(arms[row].dropped for row in range(run.arms))):
                 open_round(run, arms)
                 self._proposal = [(self.names[row], arms[row].asked) for row in self.listed()]
         return self._proposal
