@@ -1,3 +1,4 @@
+import random
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,7 @@ TIMES = {"old": 100, "fast": 50, "slow": 400, "same": 100}
 
 @pytest.fixture
 def clock(monkeypatch):
-    """`echo NAME` takes the time that the name has, give or take 3%, so that no verdict rests on this machine's speed."""
-    import random
-
+    """`echo NAME` takes the time that the name has, give or take 3%, whatever this machine is doing."""
     rng, runs, execute = random.Random(0), [], timing.execute
 
     def pretend(words, timeout):
@@ -51,9 +50,15 @@ def test_warm_up_and_preparation_are_not_timed(surearm, clock):
     [("false x", "exited with 1"), ("sh -c 'test ! -e ran && touch ran'", "exited with 1"), ("sleep 9", "timed out")],
 )
 def test_a_command_that_fails_is_never_the_fast_one(surearm, clock, command, why):
-    result = surearm.json("time --timeout 0.3s 'echo old' 'echo slow'", command)
+    result = surearm.json(f"time --timeout {0.1 if why == 'timed out' else 60} 'echo old' 'echo slow'", command)
     assert (result["certified"], result["arm"], list(result["failed"])) == (False, "echo slow", [command])
     assert why in result["failed"][command]
+
+
+def test_a_failure_is_remembered(surearm, clock):
+    line = """time 'echo old' "sh -c 'test -e ran || ! touch ran'" --warmup 0 --database t.db"""
+    assert "exited with 1" in surearm.refused(line)
+    assert "failed in an earlier run" in surearm.refused(line)
 
 
 def test_resuming(surearm, clock, monkeypatch):

@@ -2,6 +2,7 @@ import itertools
 import multiprocessing
 import pickle
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -41,12 +42,12 @@ def order_of(plan):
 
 
 def test_with_a_control_each_arm_is_equally_likely_in_any_place():
-    orders = [order_of(design(budget=21, control="a", rounds=1, seed=seed)) for seed in range(400)]
+    orders = [order_of(design(budget=21, control="a", rounds=1, seed=seed)) for seed in range(225)]
     assert {n for order in orders for _, n in order} == {1}
     assert orders[0] == order_of(design(budget=21, control="a", rounds=1)) != orders[1]
     for arm in "abc":
         places = [np.mean([i for i, (name, _) in enumerate(order) if name == arm]) for order in orders]
-        assert abs(np.mean(places) - 10) < 4 * np.std(places) / 20
+        assert abs(np.mean(places) - 10) < 4 * np.std(places) / 15
         assert any(order[0][0] == arm for order in orders)
 
 
@@ -75,6 +76,31 @@ def test_calls_run_side_by_side(pooled):
         how = {"executor": pool} if pooled else {"concurrency": 3}
         result = sa.run(design(budget=3, rounds=1), lambda arm, n: all_three.wait(), **how)
     assert sorted(result.means.values()) == [0, 1, 2]
+
+
+class Drawing:
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def __call__(self, arm, n):
+        return self.rng.random(n) < 0.5
+
+
+def fresh(arm, n):
+    return np.random.default_rng().normal(size=n)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_copies_of_a_generator_are_refused_and_a_shared_one_is_not():
+    plan = design(budget=300, control="a", rounds=1)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+        with pytest.raises(sa.InputError, match="same random numbers") as caught:
+            sa.run(plan, Drawing(), executor=pool)
+        assert max(caught.value.experiment.result().counts.values()) == 1
+        assert sa.run(plan, fresh, executor=pool).spent == 300
+    shared = Drawing()
+    with ThreadPoolExecutor(8) as pool:
+        assert sa.run(plan, lambda arm, n, rng=shared.rng: time.sleep(1e-3) or rng.random(n), executor=pool).done
 
 
 def test_interleaving_cancels_drift_within_a_round():

@@ -60,9 +60,10 @@ def time(
     design = timing.question(stopwatch.names, target, _margin(faster_by or "0"), seed).replace(budget=runs)
     with interruptible(resumable=database is not None):
         if experiment := database and _resumed(database, design):
-            stopwatch.warm_up(0 if experiment.done else warmup, design.control, timing.remaining(experiment))
+            stopwatch.recall(experiment)
+            stopwatch.warm_up(0 if experiment.done else warmup, design.control)
         else:
-            design = timing.budgeted(design, stopwatch.warm_up(warmup, design.control, design.arms), runs, span)
+            design = timing.budgeted(design, stopwatch.warm_up(warmup, design.control), runs, span)
             experiment = Experiment.create(database, design) if database else Experiment(design)
         with experiment:
             found = stopwatch.race(experiment)

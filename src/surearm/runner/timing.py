@@ -13,6 +13,7 @@ from surearm.design import Design
 from surearm.display import paragraph, printable, table
 from surearm.errors import InputError, MeasurementError
 from surearm.experiment.experiment import Experiment
+from surearm.experiment.measuring import Measuring
 from surearm.experiment.result import ArmResult, Result
 from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
@@ -93,48 +94,54 @@ class Stopwatch:
             raise InputError(f"--prepare failed before {name!r}: {error}") from None
         return 1000 * execute(words, self._timeout), 1000 * preparing
 
-    def warm_up(self, runs: int, control: str | None, names: Sequence[str]) -> dict[str, float]:
+    def warm_up(self, runs: int, control: str | None) -> dict[str, float]:
         """Return what a run of each command costs, in milliseconds. These runs are no evidence."""
         prices: dict[str, float] = {}
-        with progress("Warming up", runs * len(names), steady=False) as advance:
-            for _, name in itertools.product(range(runs), names):
+        with progress("Warming up", runs * len(self._steps), steady=False) as advance:
+            for _, name in itertools.product(range(runs), self._steps):
                 try:
                     if name not in self.failed:
                         prices[name] = min(prices.get(name, math.inf), sum(self.time(name)))
                 except MeasurementError as error:
-                    self._fail(name, error, control, names)
+                    self._fail(name, str(error), control)
                 advance(1)
         return {name: price for name, price in prices.items() if name not in self.failed}
 
+    def recall(self, experiment: Experiment) -> None:
+        """Take note of the commands that failed before an experiment was resumed."""
+        for event in experiment.export()["log"]:
+            if event["kind"] in ("drop", "failure"):
+                self._fail(event["data"]["arm"], "it failed in an earlier run", experiment.design.control)
+
     def race(self, experiment: Experiment) -> "Timing":
         """Time the commands until the verdict. The first failure of a command takes it out for good."""
-        design, standing = experiment.design, remaining(experiment)
+        design = experiment.design
 
         def sample(arm: str, n: int) -> float:
             try:
                 return self.time(arm)[0]
             except MeasurementError as error:
-                self._fail(arm, error, design.control, standing)
+                if self._left(design.control) == [arm]:  # which cannot be dropped, and must not pass on resuming
+                    Measuring(experiment).record_failure(experiment.round, arm, 1, str(error))
+                self._fail(arm, str(error), design.control)
                 experiment.drop(arm)
                 raise
 
         for name in self.failed:
             experiment.drop(name)
         Runner(experiment, Sampler(sample, design, float), Workers()).finish()
-        result = experiment.result()
-        return Timing(result, {r.arm: self.failed.get(r.arm, "it failed earlier") for r in result.arms if r.dropped})
+        return Timing(experiment.result(), self.failed)
 
-    def _fail(self, name: str, error: MeasurementError, control: str | None, names: Sequence[str]) -> None:
-        self.failed[name] = str(error)
+    def _left(self, control: str | None) -> list[str]:
+        return [name for name in self._steps if name != control and name not in self.failed]
+
+    def _fail(self, name: str, why: str, control: str | None) -> None:
+        self.failed[name] = why
         if name == control:
-            raise InputError(f"the first command, which the others are compared with, failed. {name!r}: {error}")
-        if all(each in self.failed for each in names if each != control):
-            raise InputError(f"no command is left to time. {name!r} failed: {error}")
-        print(paragraph(f"Left out {name!r}: {error}"), file=sys.stderr)
-
-
-def remaining(experiment: Experiment) -> list[str]:
-    return [row.arm for row in experiment.result().arms if not row.dropped]
+            raise InputError(f"the first command, which the others are compared with, failed. {name!r}: {why}")
+        if not self._left(control):
+            raise InputError(f"no command is left to time. {name!r}: {why}")
+        print(paragraph(f"Left out {name!r}: {why}"), file=sys.stderr)
 
 
 def question(names: Sequence[str], limit: float | None, faster_by: float, seed: int) -> Design:
@@ -142,7 +149,10 @@ def question(names: Sequence[str], limit: float | None, faster_by: float, seed: 
     if limit is None and len(names) < 2:
         raise InputError("give a second command to compare with the first, or a --limit such as 200ms")
     claim = {"target": limit} if limit is not None else {"control": names[0], "relative": True, "target": faster_by}
-    return Design(names, **claim, direction="below", rule="optimistic", stop_early=True, metric=TIME, seed=seed)
+    title = f"Run times of {len(names):,} commands" if len(names) > 1 else "Run time of a command"
+    return Design(
+        names, **claim, title=title, direction="below", rule="optimistic", stop_early=True, metric=TIME, seed=seed
+    )
 
 
 def budgeted(design: Design, prices: Mapping[str, float], runs: int | None, milliseconds: float | None) -> Design:
@@ -172,44 +182,36 @@ class Timing:
 
     @property
     def speedup(self) -> float | None:
-        """The control's mean time over that of the recommended command."""
+        """The control's mean time over that of the recommended command, in the rounds that they shared."""
         lift = self.result.relative_lift
-        return _speedup(lift and lift.value)
+        return None if lift is None else _speedup(lift.value)
 
     @property
     def speedup_at_least(self) -> float | None:
         """Its lower bound, which allows for the choice among the commands and for stopping early."""
-        return _speedup(self.result.bound) if self.result.design.control else None
+        return None if self.result.design.control is None else _speedup(self.result.bound)
 
     @property
     def verdict(self) -> str:
         result, design = self.result, self.result.design
         if design.control is None:
             claim = f"takes less than {duration(design.target)} on average"
-            figures = result.certified and f"{duration(result.means[result.arm or ''])}"
-            found = f"{claim}: {figures}, at most {duration(result.bound)}"
+            figures = f"Its mean is {duration(result.means.get(result.arm or ''))}, at most {duration(result.bound)}"
         else:
-            claim = f"is faster than '{design.control}'" + f" by more than {100 * design.target:.3g}%" * (
-                design.target > 0
-            )
-            figures = f"{_times(self.speedup)} faster, at least {_times(self.speedup_at_least, down=True)}"
-            found = f"is {figures}, than '{design.control}'"
+            claim = f"beats '{design.control}'" + f" by more than {100 * design.target:.3g}%" * (design.target > 0)
+            figures = f"It is {_times(self.speedup)} faster, at least {_times(self.speedup_at_least, down=True)}"
         if result.certified:
-            return f"Certified: '{result.arm}' {found}."
-        why = "None is likely to pass, so it stopped early." if result.hopeless else "A larger --budget may settle it."
+            return f"Certified: '{result.arm}' {claim}. {figures}."
+        why = "None is likely to, so it stopped early." if result.hopeless else "A larger --budget may settle it."
         return f"Not certified: it was not shown that any command {claim}. {why}"
 
     def _cells(self, row: ArmResult) -> dict[str, str]:
-        design = self.result.design
-        role = " (control)" if row.arm == design.control else " (failed)" if row.dropped else ""
+        control, pace = self.result.design.control, ""
+        role = " (control)" if row.arm == control else " (failed)" if row.dropped else ""
         cells = {"command": row.arm + role, "runs": f"{row.n:,}", "mean": "" if row.dropped else duration(row.mean)}
-        if design.control is not None:
-            factor = None if row.dropped else _speedup(row.relative_lift and row.relative_lift.value)
-            pace = (
-                "" if factor is None else f"{_times(factor)} faster" if factor >= 1 else f"{_times(1 / factor)} slower"
-            )
-            cells["observed"] = pace
-        return cells
+        if row.relative_lift and not row.dropped and (factor := _speedup(row.relative_lift.value)):
+            pace = f"{_times(factor)} faster" if factor >= 1 else f"{_times(1 / factor)} slower"
+        return cells if control is None else cells | {"beside the control": pace}
 
     def __str__(self) -> str:
         result, design = self.result, self.result.design
@@ -246,5 +248,5 @@ def _times(factor: float | None, *, down: bool = False) -> str:
     """A bound is rounded down, so that it still holds."""
     if factor is None:
         return "far"
-    digits = 0 if factor >= 10 else 1 if factor >= 1.5 else 2 if factor >= 1.01 else 3
+    digits = 0 if factor >= 10 else 1 if factor >= 1.5 else 2 if factor >= 1.01 or not down else 3
     return f"{math.floor(factor * 10**digits) / 10**digits if down else factor:,.{digits}f}x"

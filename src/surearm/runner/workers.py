@@ -10,11 +10,12 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
-from surearm.errors import SurearmError
+from surearm.errors import InputError, SurearmError
 from surearm.runner.calls import Call
+from surearm.runner.copies import watching
 
 Answer = tuple[Any, BaseException | None]
 
@@ -22,6 +23,10 @@ _QUEUED = 1024  # calls that an executor holds at once
 _AWAITED = 16  # coroutines, likewise
 _HOLD = 1.0  # seconds for which an answer from an executor waits for those before it
 _TICK = 0.1  # seconds between two looks at whether to stop
+_COPIED = (
+    "two calls drew the same random numbers, because each process has a copy of the sampler's generator. Make one "
+    "inside the sampler, unseeded or seeded from `arm` and `start`"
+)
 _starting = threading.Lock()
 
 
@@ -38,10 +43,11 @@ class Workers:
         self.limit = concurrency or (1 if executor is None else _QUEUED)
         self._executor, self._loop = executor, loop
         self._threads: ThreadPoolExecutor | None = None
-        self._under_way: dict[Future[Answer], Call] = {}
+        self._under_way: dict[Future[Any], Call] = {}
         self._signals: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
         self._finished: dict[Future[Answer], float] = {}  # and when each is handed back at the latest
         self._stopped = threading.Event()
+        self._draws: set[tuple[str, bytes]] = set()
 
     def width(self, batch: int) -> int:
         """How many calls can run at once. For an executor only the design's batch gives a hint."""
@@ -51,7 +57,9 @@ class Workers:
         """Return the answer if it is there at once."""
         self._check()
         if self._executor is not None:
-            future = self._executor.submit(_attempt, task, uuid.uuid4().hex)
+            future: Future[Any] = self._executor.submit(
+                _attempt, task, uuid.uuid4().hex, call.start is None and call.items is None
+            )
         elif (self.concurrency or 1) > 1:
             self._threads = self._threads or ThreadPoolExecutor(self.limit)
             future = _on_loop(_in_thread(self._threads, task), self._loop)
@@ -118,7 +126,7 @@ class Workers:
                 self._finished[future] = time.monotonic() + _HOLD * hold
         return None
 
-    def _take(self, future: Future[Answer]) -> tuple[Call, Answer]:
+    def _take(self, future: Future[Any]) -> tuple[Call, Answer]:
         self._finished.pop(future, None)
         call = self._under_way.pop(future)
         if future.cancelled():
@@ -126,7 +134,14 @@ class Workers:
                 None,
                 SurearmError("a call was cancelled where it ran, as when a cluster's scheduler is lost"),
             )
-        return call, (None, error) if (error := future.exception()) else future.result()
+        if error := future.exception():
+            return call, (None, error)
+        values, error, *marks = future.result()
+        draws = {(call.arm, mark) for mark in marks}
+        if draws & self._draws:
+            return call, (None, InputError(_COPIED))
+        self._draws |= draws
+        return call, (values, error)
 
 
 def _answer(task: Callable[[], Any]) -> Answer:
@@ -143,14 +158,19 @@ def _answer(task: Callable[[], Any]) -> Answer:
     return values, None
 
 
-def _attempt(task: Callable[[], Any], unique: str) -> Answer:
-    """Make a call on an executor's worker. Dask would take calls with equal arguments for one, hence `unique`."""
-    answer, error = _answer(task)
-    if hasattr(answer, "__await__"):
-        answer, error = _on_loop(_awaited(answer), None).result()
+def _attempt(task: Callable[[], Any], unique: str, watch: bool) -> tuple[Any, ...]:
+    """Make a call on an executor's worker, and return its answer and the marks of its draws.
+
+    Dask would take calls with equal arguments for one, hence `unique`.
+    """
+    with ExitStack() as stack:
+        marks = stack.enter_context(watching(task)) if watch else []
+        answer, error = _answer(task)
+        if hasattr(answer, "__await__"):
+            answer, error = _on_loop(_awaited(answer), None).result()
     if error is not None and not answer:
         raise error  # so that the executor brings its traceback along
-    return answer, error
+    return answer, error, *marks
 
 
 async def _in_thread(threads: Executor, task: Callable[[], Any]) -> Answer:
