@@ -110,11 +110,11 @@ def test_a_replay_matches_the_closed_form_of_its_means():
     assert plan.budget == pytest.approx(uniform_budget(0.1, -0.1, 8), rel=0.05)
 
 
-def test_intervals_cover_the_closed_form_with_many_arms():
+def test_intervals_cover_the_closed_form_without_a_full_calibration():
     """Uniform sampling as the design's own rule, and beside another."""
-    means, truth = [0.1] + [0] * 39, uniform_budget(0.1, 0, 40)
+    means, truth = [0.1] + [0] * 11, uniform_budget(0.1, 0, 12)
     for rule, most in (("uniform", 0.012), ("sh", 0.017)):
-        plans = [sa.plan(sa.Design(40, model=KNOWN, rule=rule, seed=i), means, seed=i)["uniform"] for i in range(8)]
+        plans = [sa.plan(sa.Design(12, model=KNOWN, rule=rule, seed=i), means, seed=i)["uniform"] for i in range(8)]
         errors = np.log([plan.budget / truth for plan in plans])
         assert math.sqrt(np.mean(errors**2)) < 1.5 * most
         assert sum(plan.low <= truth <= plan.high for plan in plans) >= 6

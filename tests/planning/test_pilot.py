@@ -8,7 +8,7 @@ from surearm.planning.pilot import read_pilots
 
 def draws(design, frame, count=2000):
     pilot, rng = read_pilots(design, frame)[0], np.random.default_rng(0)
-    return np.array([pilot(rng) for _ in range(count)])
+    return pilot(rng, count)
 
 
 def test_the_best_arm_is_not_flattered():

@@ -42,11 +42,17 @@ def test_the_command_gives_what_python_gives(command):
         ("--means 0,-1", "No arm beats the target"),
         ("--pilot pilot.csv --arm name", "pilot of 4 observations"),
         ("--replay pilot.csv --arm name --target 2", "resampled: 1 of them"),
+        ("--effect 0.5 --arms 2 --daily 10 --days 3", "In your 3 days"),
+        ("--arms 2 --daily 100 --days 3", "a budget of 300"),
+        ("--means a=1,b=0 --costs a=0.01 --budget 2.5", "At your budget of 2.5"),
+        ("--effect 0.1 --arms 2 --control 0 --items 50 --correlation 0.5", "The test set is too small"),
+        ("--replay pilot.csv --arm name --item case --control b", "all of its 2 items"),
+        ("--means 1,1 --guardrail 'ms<9' --guardrail-means ms=10,12 --guardrail-noise ms=1", "keeps to the guardrails"),
     ],
 )
 def test_questions(command, line, said, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "pilot.csv").write_text("name,value\na,4\na,5\nb,0\nb,1\n")
+    (tmp_path / "pilot.csv").write_text("name,case,value\na,x,4\na,y,5\nb,x,0\nb,y,2\n")
     (tmp_path / "pilot.txt").write_text("robot arm\nleg\nfoot\n")
     code, out, _ = command(line + QUICK + " --rules uniform")
     assert code == 0
@@ -67,6 +73,9 @@ def test_questions(command, line, said, tmp_path, monkeypatch):
         ("--means 1,0 --control old", "the control must be one of the arms"),
         ("--means 1,0 -o plan.pdf", ".html"),
         ("--pilot missing.csv", "missing.csv"),
+        ("--pilot missing.csv --item case", "--items"),
+        ("--effect 1 --arms 2 --daily 10 --days 3 --budget 50", "leave --budget out"),
+        ("--effect 1 --arms 2 --guardrail-means ms=1", "add --guardrail"),
     ],
 )
 def test_bad_input(command, line, said):

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_arms, parse_count, parse_means, parse_output, parse_share
-from surearm.cli.options import DesignOptions, Json, Noise, TableOptions, WorkOptions
+from surearm.cli.inputs import parse_arms, parse_budget, parse_count, parse_means, parse_output, parse_share
+from surearm.cli.options import DesignOptions, Json, TableOptions, WorkOptions
 from surearm.cli.output import show, warn
-from surearm.cli.simulations import read_observations
+from surearm.cli.simulations import TruthOptions, numbered, read_observations
 from surearm.errors import InputError
 
 _USUAL_RULES = ["htg", "optimistic", "sh"]
@@ -34,11 +34,14 @@ def plan(
     success: Annotated[
         float, Option(parser=parse_share, metavar="CHANCE", help="The wanted chance of certifying a truly good arm.")
     ] = 0.9,
-    budget: Annotated[int | None, Option(parser=parse_count, metavar="N", help="The budget that you have.")] = None,
+    budget: Annotated[float | None, Option(parser=parse_budget, metavar="N", help="The budget that you have.")] = None,
+    daily: Annotated[
+        int | None, Option(parser=parse_count, metavar="N", help="The traffic of one day. The answer is then in days.")
+    ] = None,
     find: Annotated[str | None, Option(metavar="budget|effect|arms", help="By default, what is left out.")] = None,
     rules: Annotated[str | None, Option(help=_RULES)] = None,
     options: DesignOptions,
-    noise: Noise = None,
+    truth: TruthOptions,
     reps: Annotated[int | None, Option(parser=parse_count, metavar="N", help="More is slower and surer.")] = None,
     output: Annotated[
         str | None, Option("--output", "-o", parser=parse_output, metavar="FILE", help="Also write an HTML page.")
@@ -47,11 +50,15 @@ def plan(
     work: WorkOptions,
     as_json: Json = False,
 ) -> None:
-    """Find the budget that an experiment needs, or the effect or the arms that a budget allows.
+    """Find the budget or the days that an experiment needs, or the effect or the arms that a budget allows.
 
     Say what you expect with one of a scenario, --means, --effect, --pilot or --replay. With --budget, leave out the
     effect to find the smallest that can be detected, or --arms to find how many can be afforded.
     """
+    if daily is not None and options.days is not None:
+        if budget not in (None, daily * options.days):
+            raise InputError("--daily times --days is the budget, so leave --budget out")
+        budget = daily * options.days
     stated = [each for each in (scenario, means, effect, pilot, replay) if each is not None]
     if len(stated) > 1 or not (stated or (budget is not None and arms)):
         raise InputError(f"give one of --effect, --means, --pilot, --replay or a scenario such as {_EXAMPLE}")
@@ -61,22 +68,28 @@ def plan(
     given: Any = None
     own_arms: list[str] | int | None = None
     if file is not None:
-        given, own_arms = read_observations(file, columns, keep_values=replay is not None)
+        given, own_arms, options = read_observations(file, columns, options, replayed=replay is not None)
     elif text is not None:
         given, own_arms = _means(text)
     names = _arms(arms, own_arms, options.control)
     find = find or ("effect" if not stated else "arms" if names is None and budget is not None else "budget")
     if find not in ("budget", "effect", "arms"):
         raise InputError(f"--find must be budget, effect or arms, not {find!r}")
+    if daily is not None and find != "budget" and options.days is None:
+        raise InputError(f"to find the {find} from --daily, give --days too")
+    if options.costs is not None and find == "arms":
+        raise InputError("--costs names the arms, so their number cannot be sought: give --arms")
     if find == "effect" and effect is not None:
         raise InputError("--find effect finds the effect, so leave --effect out")
     if names is None and find != "arms":
         raise InputError("say how many arms there are with --arms")
-    design = options.design(names or _numbered(1 + (options.control is not None), options.control), budget)
+    design = options.design(names or numbered(1 + (options.control is not None), options.control), budget)
     from surearm.planning import api
 
     question: Any = {"budget": api.plan, "effect": api.smallest_effect, "arms": api.most_arms}[find]
-    settings = {"baseline": baseline, "sigma": noise, "reps": reps, **({} if effect is None else {"effect": effect})}
+    settings = {"baseline": baseline, "reps": reps, **truth.arguments(design)}
+    settings |= {} if effect is None else {"effect": effect}
+    settings |= {"daily": daily} if find == "budget" else {}
     if replay is not None and find == "budget":
         given, settings["replay"] = None, given
     chosen = _rules(rules, quick=find != "arms" and len(design.arms) <= _QUICK_ARMS)
@@ -103,21 +116,15 @@ def _means(text: str) -> tuple[Any, list[str] | int | None]:
 
 def _arms(text: str | None, own: list[str] | int | None, control: str | None) -> list[str] | None:
     if text is None:
-        return _numbered(own, control) if isinstance(own, int) else own
+        return numbered(own, control) if isinstance(own, int) else own
     names = parse_arms(text)
     if isinstance(names, int):
         if isinstance(own, list) and len(own) != names:
             raise InputError(f"--arms is {names:,}, but the means or the pilot have {len(own):,} arms")
-        return own if isinstance(own, list) else _numbered(names, control)
-    if isinstance(own, list) and own != names and own != _numbered(len(own), None):
+        return own if isinstance(own, list) else numbered(names, control)
+    if isinstance(own, list) and own != names and own != numbered(len(own), None):
         raise InputError("the means or the pilot name the arms already, so leave --arms out")
     return names
-
-
-def _numbered(count: int, control: str | None) -> list[str]:
-    """Numbered arms, the first of which takes the control's name if no other has it."""
-    names = list(map(str, range(count)))
-    return names if control is None or control in names else [control, *names[1:]]
 
 
 def _rules(text: str | None, quick: bool) -> list[str]:

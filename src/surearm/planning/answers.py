@@ -14,7 +14,7 @@ from surearm.planning.assumption import Stated
 from surearm.planning.results import Answer, Point
 from surearm.planning.scenario import Scenario
 from surearm.planning.search import Found, Stretch, search
-from surearm.planning.trials import Effort, Trials, round_robin
+from surearm.planning.trials import Effort, Measure, Trials, round_robin
 from surearm.simulation.results import being_good
 from surearm.simulation.worlds import World, by_metric, noise
 
@@ -48,7 +48,7 @@ def least_budget(design: Design, world: World, ceiling: float, effort: Effort) -
     if answer.chance is None:
         answer = replace(answer, budget=None, design=design.replace(budget=None))
         if design.items is not None and ceiling > effort.work.success:
-            answer = _with_items_needed(answer, trials.sketch(span.last).value, world, effort)
+            answer = _with_items_needed(answer, _measured(trials, span.last).chance.value, world, effort)
     if design.budget is None or not ceiling:
         return answer
     return _with_given(answer, trials, design.budget if design.costs is None else design.budget / unit)
@@ -73,24 +73,26 @@ def _least(trials: Trials, span: Stretch, cut: int, ceiling: float, shown: Conve
     ends = [(span.first, cut - 1), (cut, span.last)] if span.first < cut <= span.last else [(span.first, span.last)]
     design = trials.case(span.first)[0]
     for first, last in ends if ceiling > trials.work.success else ():
-        if design.items is not None and last == span.last:
-            last = _peak(trials, first, last)
         stretch = Stretch(first, last, toothed=not (design.stop_early or design.days))  # looks and days blur teeth
-        if found := search(trials, stretch, trials.effort.best or cut):
+        start = trials.effort.best or cut
+        if found := (search if design.items is None else _before_peak)(trials, stretch, start):
             return _answer(trials, found, span, (cut - 1, cut), shown)
     return _no_answer(trials, design, _why_none(trials, span, ceiling), shown)
 
 
-def _peak(trials: Trials, first: float, last: float) -> float:
-    """Once the good arms have had every item, more budget only raises the bar, so the chance may peak before `last`."""
-    tried: dict[float, float] = {}
-    while last >= first and len(tried) < 6:
-        chance = trials.probes[last] = trials.sketch(last)
-        tried[last] = chance.value
-        if chance.low > trials.work.success or chance.high < max(tried.values()):
+def _before_peak(trials: Trials, stretch: Stretch, start: float | None) -> Found | None:
+    """Once good arms have had every item, more budget only raises the bar. So climb from where an arm can have all."""
+    value = stretch.value(stretch.place(trials.case(stretch.first)[0].item_count or 1))
+    goal, highest = trials.work.success, 0.0
+    while (rough := trials.sketch(value)).high >= highest:
+        trials.probes[value] = rough
+        if rough.low > goal or (rough.high > goal and _measured(trials, value).chance.high >= goal):
+            found = search(trials, replace(stretch, last=stretch.moved(value, 0.1)), start)
+            return found or Found(value, value, value, _measured(trials, value))
+        if value == stretch.last:
             break
-        last //= 2
-    return max(tried, key=tried.__getitem__)
+        value, highest = stretch.moved(value, math.log(1.35 if rough.value > goal / 2 else 2)), max(highest, rough.low)
+    return None
 
 
 def _why_none(trials: Trials, span: Stretch, ceiling: float) -> str:
@@ -122,12 +124,17 @@ def _with_items_needed(answer: Answer, chance: float, world: World, effort: Effo
     reason = f"The test set is too small: with all of its {size:,} items graded, the chance is about {chance:.0%}."
     if found is None:
         return replace(answer, reason=f"{reason} Even {most:,} items would not do.")
-    needed = max(size + 1, int(found.high))
+    step = 10 ** max(0, len(str(found.high)) - 2)
+    needed = step * math.ceil(max(size + 1, found.high) / step)
     return replace(answer, items_needed=needed, reason=f"{reason} It would need about {needed:,} items.")
 
 
+def _measured(trials: Trials, value: float) -> Measure:
+    return trials.measure(value, bar_reps=trials.care(value, behind=True).runs / 2, share=1 / 2)
+
+
 def _with_given(answer: Answer, trials: Trials, value: float) -> Answer:
-    given = trials.measure(value, bar_reps=trials.care(value, behind=True).runs / 2, share=1 / 2)
+    given = _measured(trials, value)
     return replace(answer, given_chance=given.chance, given_spend=given.spend)
 
 

@@ -1,6 +1,6 @@
 """Whatever a user knows about the true means, as a world to simulate and a sentence that describes it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from surearm.planning.distribution import Distribution
 from surearm.planning.pilot import is_pilot, read_pilots
 from surearm.planning.scenario import Scenario
 from surearm.simulation.api import noise_notes
-from surearm.simulation.worlds import Vector, World, assumed_world, logged_world, true_means
+from surearm.simulation.worlds import Draws, Vector, World, assumed_world, logged_world
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ class Stated:
                 **{name: from_text(each) for name, each in self.guardrail_means.items()},
                 design.metric.name: means,
             }
-            for name in (each.metric.name for each in design.guardrails if each.metric.name not in means):
+            if lacking := [each.metric.name for each in design.guardrails if each.metric.name not in means]:
                 raise InputError(
-                    f"say what you expect of the guardrail {name!r}: give a pilot, or a mean for all arms or for each "
-                    f"as guardrail_means={{{name!r}: ...}} (--guardrail-means on the command line)"
+                    f"say what you expect of the guardrail {lacking[0]!r}: give a pilot, or a mean for all arms or for "
+                    f"each as guardrail_means={{{lacking[0]!r}: ...}} (--guardrail-means on the command line)"
                 )
         return assumed_world(design, means, self.sigma, correlation=self.correlation)
 
@@ -102,7 +102,7 @@ def assume(design: Design, given: Any, stated: Stated) -> Assumption:
         text += str(given) if isinstance(given, Distribution) else "a distribution"
         if baseline is not None:
             assert callable(world.means)
-            world = stated.world(design, _WithControl(design, world.means, baseline))
+            world = replace(world, means=_WithControl(world.means, design.arms.index(design.control), baseline))
         control = ", the control's too." if baseline is None else f". The control's mean is {baseline:.10g}."
         text += "." if design.control is None else control
     return Assumption(world, text, stated.notes(design))
@@ -141,12 +141,12 @@ def _from_pilot(design: Design, source: Any, stated: Stated) -> Assumption:
 
 
 @dataclass(frozen=True)
-class _WithControl:
-    design: Design
-    draw: Callable[[np.random.Generator], Any]
+class _WithControl(Draws):
+    draws: Draws
+    place: int
     baseline: float
 
-    def __call__(self, rng: np.random.Generator) -> Vector:
-        means = true_means(self.design, self.draw(rng))
-        means[self.design.arms.index(self.design.control)] = self.baseline
+    def __call__(self, rng: np.random.Generator, reps: int) -> Vector:
+        means = self.draws(rng, reps)
+        means[:, self.place] = self.baseline
         return means

@@ -19,7 +19,7 @@ from surearm.design import Design
 from surearm.errors import InputError
 from surearm.models.base import Question
 from surearm.simulation import worlds
-from surearm.simulation.worlds import Columns, Vector, World
+from surearm.simulation.worlds import Columns, Draws, Vector, World
 from surearm.stats.moments import Summary
 
 _BORROWED = 4  # degrees of freedom that each arm's variance takes from the pooled one
@@ -35,8 +35,8 @@ def is_pilot(given: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Pilot:
-    """Called with a generator, draws all the means. `widths` is a grid, on which the next three fields are laid."""
+class Pilot(Draws):
+    """`widths` is a grid, on which the next three fields are laid."""
 
     seen: Vector
     errors: Vector
@@ -50,11 +50,11 @@ class Pilot:
     correlation: Vector | None = None  # with the control on one item, or with the covariates
     value_range: float = 0.0
 
-    def __call__(self, rng: np.random.Generator) -> Vector:
-        i = self.cumulative.searchsorted(rng.random())
-        centre = self.centres[i] + self.centre_errors[i] * rng.standard_normal()
+    def __call__(self, rng: np.random.Generator, reps: int) -> Vector:
+        i = self.cumulative.searchsorted(rng.random((reps, 1)))
+        centre = self.centres[i] + self.centre_errors[i] * rng.standard_normal((reps, 1))
         pull = self.pooled / (1 + (self.widths[i] / self.errors) ** 2)
-        noise = self.errors * np.sqrt(1 - pull) * rng.standard_normal(len(pull))
+        noise = self.errors * np.sqrt(1 - pull) * rng.standard_normal(pull.shape)
         means: Vector = self.seen + pull * (centre - self.seen) + noise
         return np.sin(means.clip(0, math.pi / 2)) ** 2 if self.sd is None else means
 
@@ -65,10 +65,15 @@ class Pilot:
         return replace(world, value_range=self.value_range)
 
 
+def needs_rows(design: Design) -> bool:
+    """Whether a count, a mean and a spread for each arm would not do."""
+    return len(design.columns) > 1 or bool(design.guardrails) or design.question.paired
+
+
 def read_pilots(design: Design, source: Any, sigma: Any = None) -> list[Pilot]:
     """The outcome's, then each guardrail's. `sigma`, if given, is used in place of the pilot's own spread."""
     sigmas = worlds.by_metric(design, sigma)
-    if not (isinstance(source, Mapping) or len(design.columns) > 1 or design.guardrails or design.question.paired):
+    if not (isinstance(source, Mapping) or needs_rows(design)):
         moments = np.array([summary[:3] for summary in _summaries(design, source)], float).T
         return [_fit(design, design.question, moments, sigma)]
     columns, counts = worlds.logged_columns(design, source)

@@ -173,7 +173,7 @@ class Plan(Shown, Answer):
         text = (
             f"Here delta ({self.design.delta:g}) sets the bar, not false_rate: if no arm is good, "
             f"{100 * (self.null_rate or 0):.1f}% of runs are certified, not the {100 * rate:.3g}% allowed. "
-            f"With delta={rate:g} (--delta {rate:g}), which still keeps to that, {self.rule} "
+            f"With delta={rate:g} (--delta {rate:g}), false_rate would set it, and {self.rule} "
         )
         if self.sought == "arms":
             return text + f"could afford {_counted(looser.arms, 'arm')}."

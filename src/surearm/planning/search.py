@@ -52,6 +52,11 @@ class Stretch:
             place = self.place(max(0.5, value + self._sign * math.copysign(1, step)))
         return self.value(place)
 
+    def first_from(self, place: float) -> float:
+        """The first value that is not before a place."""
+        value = self.value(place)
+        return self.moved(value, 1e-12) if self.whole and self.place(value) < place - 1e-12 else value
+
     def between(self, one: float, other: float, resolution: float) -> float | None:
         """The middle, or None if the two are as close as is needed."""
         middle = self.value((self.place(one) + self.place(other)) / 2)
@@ -76,7 +81,7 @@ def search(trials: Trials, stretch: Stretch, start: float | None = None) -> Foun
     fitted = _fit(trials, stretch, rough)
     if fitted is None:
         return None
-    value, error = fitted
+    (place, error), value = fitted, stretch.first_from(fitted[0])
     bar_reps, there = trials.bar(value).reps, trials.measure(value, min(0.05, 2 * error))
     if stretch.toothed and there.distinct < _COARSE:
         found = _confirm(trials, stretch, value, trials.exact(value), trials.exact)
@@ -85,7 +90,8 @@ def search(trials: Trials, stretch: Stretch, start: float | None = None) -> Foun
         found = _confirm(trials, stretch, value, there, lambda each: trials.measure(each, 0, bar_reps))
     if found is None:
         return None
-    low, high = sorted(stretch.value(stretch.place(found[0]) + side * Z95 * error) for side in (-1, 1))
+    place = place if found[0] == value else stretch.place(found[0])
+    low, high = sorted(stretch.first_from(place + side * Z95 * error) for side in (-1, 1))
     return Found(found[0], low, high, found[1])
 
 
@@ -162,7 +168,7 @@ class _Line(NamedTuple):
 
 
 def _fit(trials: Trials, stretch: Stretch, value: float) -> tuple[float, float] | None:
-    """Return where a local line crosses the goal, with the standard error of that place.
+    """Return the place where a local line crosses the goal, with its standard error.
 
     Runs go either side of the value until the slope is known, and then to the value itself, where no bend misleads.
     """
@@ -174,7 +180,7 @@ def _fit(trials: Trials, stretch: Stretch, value: float) -> tuple[float, float] 
     for _ in range(16):
         window = sorted({stretch.moved(value, -width), value, stretch.moved(value, width)}, key=stretch.place)
         if len(window) == 1:
-            return value, 0.0
+            return stretch.place(value), 0.0
         bar, spent = trials.bar(value, bar_reps), spent + batch
         for each in window if sides else [value]:
             trials.sample(each, batch / (len(window) if sides else 1), bar)
@@ -206,10 +212,10 @@ def _fit(trials: Trials, stretch: Stretch, value: float) -> tuple[float, float] 
         wanted = min(wanted, care.runs - spent)
         pinned = value == before and value in (stretch.first, stretch.last) and abs(line.root - here) > 3 * error
         if pinned or (close and wanted < runs / 10):
-            return stretch.moved(value, 1e-12) if stretch.place(value) < line.root else value, error
+            return stretch.place(value) if pinned else line.root, error
         width, sides = min(_STRIDE, max(0.1, 0.25 / line.slope)), not close or line.steepness < 5
         batch = max(least, min(wanted, runs * (1 if sides else 2.5)))
-    return value, error
+    return stretch.place(value), error
 
 
 def _confirm(

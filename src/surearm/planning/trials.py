@@ -245,4 +245,5 @@ def round_robin(design: Design) -> bool:
 def _near(one: Design, other: Design, reach: float) -> bool:
     kinds = [(each.rule, each.delta, round_robin(each)) for each in (one, other)]
     sizes = [(each.required_budget, len(each.arms), each.item_count or 1) for each in (one, other)]
+    reach = reach if one.items is None else reach**0.4  # the bar climbs as arms run out of items
     return kinds[0] == kinds[1] and all(1 / reach <= a / b <= reach for a, b in zip(*sizes, strict=True))

@@ -112,7 +112,7 @@ class _Machine:
         good = np.ones(oriented.shape[1:], bool)
         good[:, -1] = False
         for own_means, question, world in zip(oriented, design.questions, self.job.world.metrics, strict=True):
-            means = world.draw(design, question, rng, reps)
+            means = world.draw(rng, reps)
             own_means[:, self.rows] = question.sign * (means - question.origin)
             if question.paired:
                 control = own_means[:, -1:]

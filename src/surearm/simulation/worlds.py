@@ -1,7 +1,8 @@
 """Where a simulation's observations come from: true means and noise, or logged values."""
 
 import math
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from numbers import Real
@@ -26,11 +27,19 @@ Columns = Mapping[str, Vector]
 _PAIRED_PULLS = 20_000  # up to this budget, paired runs that need each observation get each
 
 
+class Draws(ABC):
+    """True means that are drawn anew for each repetition."""
+
+    @abstractmethod
+    def __call__(self, rng: np.random.Generator, reps: int) -> Vector:
+        """Return a row of means for each."""
+
+
 @dataclass(frozen=True)
 class World:
     """The truth about the outcome, and in `guardrails` about each of those."""
 
-    means: Vector | Callable[[np.random.Generator], Any]  # in the data's units and the design's order
+    means: Vector | Draws  # in the data's units and the design's order
     block: Part
     leap: Part | None = None
     sd: Vector | float = 1.0
@@ -52,16 +61,15 @@ class World:
     def fixed(self) -> bool:
         return not any(callable(each.means) for each in self.metrics)
 
-    def draw(self, design: Design, question: Question, rng: np.random.Generator, reps: int) -> Vector:
+    def draw(self, rng: np.random.Generator, reps: int) -> Vector:
         """This metric's means, with a row for each repetition."""
-        means = self.means
-        return np.array([true_means(design, means(rng), question) if callable(means) else means for _ in range(reps)])
+        return self.means(rng, reps) if callable(self.means) else np.tile(self.means, (reps, 1))
 
     def good_arms(self, design: Design, reps: int = 1, seed: int = 0) -> NDArray[np.bool_]:
         """Which arms meet every claim, with a row for each repetition, or one where the means are fixed."""
         rng, reps = np.random.default_rng(seed), 1 if self.fixed else reps
         claims = zip(design.questions, self.metrics, strict=True)
-        return reduce(np.logical_and, (beats_target(design, w.draw(design, q, rng, reps), q) for q, w in claims))
+        return reduce(np.logical_and, (beats_target(design, w.draw(rng, reps), q) for q, w in claims))
 
 
 def _by_arm(design: Design, name: str, given: Any) -> list[Any]:
@@ -83,8 +91,11 @@ def _per_arm(design: Design, name: str, given: Any) -> Vector:
 
 def true_means(design: Design, given: Any, question: Question | None = None) -> Vector:
     """Check one mean for each arm, given in order or by name."""
-    means = _per_arm(design, "means", given)
-    if (question or design.question).binary and not ((means >= 0) & (means <= 1)).all():
+    return _within_range(question or design.question, _per_arm(design, "means", given))
+
+
+def _within_range(question: Question, means: Vector) -> Vector:
+    if question.binary and not ((means >= 0) & (means <= 1)).all():
         raise InputError("with 0/1 outcomes, means are rates from 0 to 1")
     return means
 
@@ -103,12 +114,18 @@ def beats_target(design: Design, means: Vector, question: Question | None = None
 
 
 @dataclass(frozen=True)
-class _Independent:
-    distribution: Any
-    arms: int
+class _Given(Draws):
+    """A user's distribution of one mean, or function that returns all."""
 
-    def __call__(self, rng: np.random.Generator) -> Any:
-        return self.distribution.rvs(size=self.arms, random_state=rng)
+    design: Design
+    question: Question
+    source: Any
+
+    def __call__(self, rng: np.random.Generator, reps: int) -> Vector:
+        if not hasattr(self.source, "rvs"):
+            return np.array([true_means(self.design, self.source(rng), self.question) for _ in range(reps)])
+        means = checks.numbers("means", self.source.rvs(size=reps * len(self.design.arms), random_state=rng))
+        return _within_range(self.question, means.reshape(reps, len(self.design.arms)))
 
 
 def assumed_world(
@@ -128,7 +145,11 @@ def assumed_world(
     """
     names = [question.metric.name for question in design.questions]
     if design.guardrails and not (isinstance(means, Mapping) and means.keys() == set(names)):
-        raise InputError(f"with guardrails, give the means by metric: {', '.join(map(repr, dict.fromkeys(names)))}")
+        wanted = ", ".join(f"{name!r}: ..." for name in dict.fromkeys(names))
+        raise InputError(
+            f"with guardrails, give the true means of every metric, as {{{wanted}}} (--guardrail-means on the command "
+            "line); one number serves for all arms"
+        )
     means, sigma = by_metric(design, means), by_metric(design, sigma)
     linked = [question.metric.name for question in design.questions if question.paired or question.metric.covariates]
     if correlation is not None and not linked:
@@ -175,8 +196,8 @@ def noise(design: Design, question: Question, sigma: Any) -> Vector | float:
 def metric_world(
     design: Design, question: Question, means: Any, sigma: Any, correlation: Vector | float, skip: bool = True
 ) -> World:
-    if hasattr(means, "rvs"):
-        means = _Independent(means, len(design.arms))
+    if (hasattr(means, "rvs") or callable(means)) and not isinstance(means, Draws):
+        means = _Given(design, question, means)
     elif isinstance(means, Real) and question is not design.question:
         means = [means] * len(design.arms)
     sd = noise(design, question, sigma)
