@@ -42,6 +42,6 @@ def test_the_lift_and_its_interval(direction):
         exp.advance()
     result, lift, reach = exp.result(), 1 if direction == "above" else -1, 1.959964 * 2 * (2 / 200) ** 0.5
     assert result.to_dict()["lift"] == pytest.approx({"value": lift, "low": lift - reach, "high": lift + reach})
-    assert f"{lift:.3f} ({lift - reach:.3f} to {lift + reach:.3f})" in str(result)
+    assert ("1.00 (0.60 to 1.40)" if lift > 0 else "-1.00 (-1.40 to -0.60)") in str(result)
     assert result.relative_lift.value == pytest.approx(lift / 30)
     assert result.warnings == ()

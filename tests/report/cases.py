@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 import surearm as sa
-from surearm.report.describe import describe
 
 HOSTILE = ["<script>", "=1+1", "a; rm x", "[red]", "$x^$", "_hidden", "<img src=x onerror=alert(1)>", "{{ 7*7 }}"]
 LONG = [
@@ -88,4 +87,4 @@ def plan():
 
 
 def chart(result, title):
-    return next(each for each in describe(result).charts if each.title == title)
+    return next(each for each in result._document().charts if each.title == title)

@@ -5,8 +5,6 @@ import shutil
 import pytest
 from report.cases import CASES, HOSTILE, LONG, case, plan
 
-from surearm.report.page import report
-
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"  # noqa: E501
@@ -49,7 +47,7 @@ def visit(tab, tmp_path):
         tab.on(event, listener)
 
     def visit(result, width=375):
-        report(result, path)
+        result.report(path)
         tab.set_viewport_size({"width": width, "height": 700})
         tab.goto(path.as_uri())
         return tab
@@ -74,13 +72,13 @@ def test_pages_fit_a_phone_and_a_desk(visit, name):
 
 def test_hostile_names_are_shown_as_typed(visit):
     tab = visit(case("hostile"))
-    assert sorted(tab.locator("tbody th").all_inner_texts()) == sorted(HOSTILE)
+    assert sorted(tab.locator("section:first-of-type tbody th").all_inner_texts()) == sorted(HOSTILE)
     assert tab.title() == "Certified: arm '<script>' has a mean above 0."
     assert {"_hidden", "$x^$", "<script>"} <= set(tab.locator(".legend bdi").all_inner_texts())
 
 
 def test_long_and_foreign_names_are_whole_and_controls_are_spelt_out(visit):
-    names = visit(case("long")).locator("tbody th").all_inner_texts()
+    names = visit(case("long")).locator("section:first-of-type tbody th").all_inner_texts()
     assert set(names) == {LONG[0], f"{LONG[1]} (control)", *LONG[2:4], "a\\x1b[31m\\u202eb"}
 
 
@@ -93,14 +91,14 @@ def test_an_interval_is_drawn_on_its_side_of_the_target(visit):
 
 def test_the_parts_come_in_order_and_warnings_before_them(visit):
     tab = visit(case("dropped"))
-    assert tab.locator("h2").all_inner_texts() == ["Arms", "Allocation", "Evidence", "Design"]
+    assert tab.locator("h2").all_inner_texts() == ["Arms", "For the analyst", "Allocation", "Evidence", "Design"]
     assert tab.locator("main > .warning").all_inner_texts() == [f"Warning: {w}" for w in case("dropped").warnings]
     assert "Sample-ratio mismatch" in tab.inner_text(".warning")
 
 
 def test_five_thousand_arms_are_all_listed_but_print_on_a_few_sheets(visit):
     tab = visit(case("many"), 1000)
-    assert tab.locator("tbody th").count() == 5000
+    assert tab.locator("section:first-of-type tbody th").count() == 5000
     assert len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) in (2, 3)
 
 

@@ -7,7 +7,6 @@ from report.cases import CASES, case, chart, design, plan, run
 
 import surearm as sa
 from surearm.report.axis import linear, logarithmic
-from surearm.report.describe import describe
 
 
 def shares(series):
@@ -99,7 +98,7 @@ def test_a_hundred_thousand_arms_make_a_small_page_quickly():
 
 
 def test_a_plan_shows_both_scenarios():
-    hard, curves, easy, _ = describe(plan()).charts
+    hard, curves, easy, _ = plan()._document().charts
     assert [row.estimate.value for row in hard.rows] == [answer.budget for answer in plan().rules.values()]
     assert easy.rows[0].estimate.value == plan().easy.budget
     assert list(curves.series[0].y) == [point.chance.value for point in plan().curve]

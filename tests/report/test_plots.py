@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from report.cases import HOSTILE, case, design, plan
 
 import surearm as sa
-from surearm.report.lettering import as_typed, folded
+from surearm.report.figure import literal_style, wrapped
 
 
 def texts(labels):
@@ -30,7 +30,7 @@ def test_awkward_results_are_drawn(name):
     figure = case(name).plot()
     figure.savefig(io.BytesIO(), dpi=30)
     assert isinstance(figure, Figure)
-    assert figure.get_suptitle().replace("\n", " ") == case(name).verdict
+    assert figure.get_suptitle().replace("\n", " ").startswith(case(name).verdict)
     assert len(figure.axes) == (1 if name == "empty" else 3)
     assert dict(matplotlib.rcParams.copy().items()) == before
 
@@ -53,15 +53,15 @@ def test_a_plan_draws_each_rules_curve():
 
 
 def test_long_names_keep_both_ends():
-    assert folded("start-" + "x" * 200 + "-end", 10, 2) == "start-xxxx\n…xxxxx-end"
-    assert folded("色" * 8, 10) == "色色色色色\n色色色"
-    assert folded("a\nb") == "a\\nb"
+    assert wrapped("start-" + "x" * 200 + "-end", 10, 2) == "start-xxxx\n…xxxxx-end"
+    assert wrapped("色" * 8, 10) == "色色色色色\n色色色"
+    assert wrapped("a\nb") == "a\\nb"
 
 
 def test_a_letter_that_the_usual_font_lacks_gets_another():
-    assert len(as_typed("é")["fontfamily"]) == 1
+    assert len(literal_style("é")["fontfamily"]) == 1
     with matplotlib.rc_context({"font.family": "cmtt10"}):
-        assert len(as_typed("Ж")["fontfamily"]) == 2
+        assert len(literal_style("Ж")["fontfamily"]) == 2
 
 
 def test_a_page_needs_no_matplotlib_and_a_plot_no_pyplot():

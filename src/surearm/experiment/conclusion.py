@@ -8,9 +8,13 @@ from typing import Any
 from surearm.engine.verdict import weigh
 from surearm.experiment import diagnostics
 from surearm.experiment.estimates import Estimator, Reading
-from surearm.experiment.result import ArmResult, GuardrailResult, Point, Result
+from surearm.experiment.findings import ArmResult, GuardrailResult, Point
+from surearm.experiment.result import Result
 from surearm.experiment.verdict import Judgement
 from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import score_beyond
+
+_UNEVEN = 1.2  # the ratio of two arms' counts from which a split is not even
 
 
 def result_of(judgement: Judgement) -> Result:
@@ -22,13 +26,14 @@ def result_of(judgement: Judgement) -> Result:
     found: dict[str, Any] = {}
     if run.winner >= 0:
         bound = readers[0].bound()
-        more = [reader.more_needed(run.winner) for reader in readers] if not judgement.passed else [None]
+        more = [0 if _holds(judgement, reader.m) else reader.more_needed(run.winner) for reader in readers]
         found = {
             "bound": bound,
             "interval": _interval(readers[0], readings[names[run.winner]].tested, bound),
             "outcome_holds": _holds(judgement, 0),
             "guardrails": tuple(_guardrail(judgement, reader) for reader in readers[1:]),
-            "more_needed": None if None in more else math.ceil(max(filter(None, more), default=0)),
+            "more_needed": None if judgement.passed or None in more else math.ceil(max(filter(None, more), default=0)),
+            "even_split": _even_split(judgement, readers) if judgement.passed else None,
         }
     return Result(
         design=design,
@@ -91,6 +96,26 @@ def _interval(reader: Estimator, plain: Estimate | None, bound: float | None) ->
     if question.controlled or question.sign > 0:
         return dataclasses.replace(plain, low=min(plain.low, -math.inf if bound is None else bound))
     return dataclasses.replace(plain, high=max(plain.high, math.inf if bound is None else bound))
+
+
+def _even_split(judgement: Judgement, readers: list[Estimator]) -> float | None:
+    """The spend at which the certified arm's observed effect would just pass, were all arms measured equally.
+
+    A score grows with the root of its size, and must pass Sidak's bound on the best of so many chance scores.
+    """
+    design, (run, arms, _, evidence) = judgement.state.design, judgement.engine
+    counts = [arms[row].count for row in range(run.arms) if not judgement.state.is_dropped(row)]
+    if design.rule == "uniform" or max(counts) <= _UNEVEN * min(counts) + 1:
+        return None
+    rate = design.false_rate
+    needed = max(run.credible, score_beyond(1 - (1 - rate) ** (1 / run.arms)) if rate else 0.0)
+    each = 2.0
+    for reader in readers:
+        score, size = reader.reading(run.winner).score, evidence[reader.claim.first + run.winner].size
+        if not score:
+            return None
+        each = max(each, size * (needed / score) ** 2 * (2 if reader.claim.within_rounds else 1))
+    return math.ceil(each) * math.fsum(map(design.price, design.arms))
 
 
 def _holds(judgement: Judgement, m: int) -> bool:

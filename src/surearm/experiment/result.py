@@ -1,149 +1,21 @@
-"""The verdict, and the figures behind it."""
+"""An experiment's findings as words, data, a page and a picture."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import asdict
+from typing import Any
 
-from surearm.design import Design, Guardrail
-from surearm.display import Shown
-from surearm.stats.intervals import Estimate
-from surearm.stats.quantiles import chance
+from surearm.experiment import charts, wording
+from surearm.experiment.findings import Findings
+from surearm.report.document import Document
+from surearm.report.reportable import Reportable
 
 
-class ArmResult(NamedTuple):
-    """One arm. `low` and `high` bound a 95% interval for its mean that does not allow for selection."""
-
-    arm: str
-    n: int
-    mean: float | None = None
-    low: float | None = None
-    high: float | None = None
-    score: float | None = None
-    lift: Estimate | None = None  # over the control within rounds, reversed for "below"
-    relative_lift: Estimate | None = None
-    dropped: bool = False
-
-    @property
-    def probability(self) -> float | None:
-        return None if self.score is None else chance(self.score)
-
-
-class GuardrailResult(NamedTuple):
-    """One guardrail, for the recommended arm.
-
-    estimate: its mean, or with a control its lift, with a 95% interval.
-    holds: whether it is shown to hold, as surely as a certificate needs.
-    blocks: the arms that look good on the outcome, and are not shown to keep to this.
-    """
-
-    guardrail: Guardrail
-    estimate: Estimate | None
-    holds: bool
-    mean: float | None
-    score: float | None
-    rates: bool
-    blocks: tuple[str, ...]
-
-    @property
-    def metric(self) -> str:
-        return self.guardrail.metric.name
-
-    def to_dict(self) -> dict[str, Any]:
-        estimate, probability = self.estimate and asdict(self.estimate), self.score and chance(self.score)
-        names = ("metric", "holds", "mean")
-        return {**{name: getattr(self, name) for name in names}, "estimate": estimate, "probability": probability}
-
-
-class Point(NamedTuple):
-    """The state after a round: the counts and scores of the arms that got data since the point before."""
-
-    round: int
-    spent: int
-    counts: dict[str, int]
-    scores: dict[str, float]
-
-
-@dataclass(frozen=True, repr=False)
-class Result(Shown):
-    """
-    arm: the recommended arm, which has the largest `score` (the paper's Z); None without data.
-    posterior_success: the paper's event, `probability` >= 1 - delta. It is no error rate.
-    certified: the verdict to act on: posterior success, and `evidence` above the calibrated `bar`, once `done`.
-    hopeless: the experiment stopped early because no arm was likely to pass.
-    passed: every arm that earns a certificate, the recommended one first.
-    bound: the recommended arm's mean, or its lift, is at least this good; selection and stopping are allowed for.
-    interval: its mean or lift with an interval that allows for them too. Both are fractions where `relative` is set.
-    outcome_holds: the outcome alone is shown to beat its target, whatever the guardrails say.
-    more_needed: about how many more observations of it would earn a certificate, if they were like those so far.
-    rates: the outcomes are 0 or 1.
-    dates: what the tables called the rounds. restated: the rounds whose figures were replaced.
-    """
-
-    design: Design
-    arm: str | None
-    score: float
-    posterior_success: bool
-    certified: bool
-    evidence: float
-    bar: float | None
-    done: bool
-    hopeless: bool
-    spent: float
-    round: int
-    owed: dict[str, int]
-    arms: tuple[ArmResult, ...]
-    history: tuple[Point, ...]
-    warnings: tuple[str, ...]
-    passed: tuple[str, ...] = ()
-    bound: float | None = None
-    interval: Estimate | None = None
-    outcome_holds: bool = False
-    guardrails: tuple[GuardrailResult, ...] = ()
-    more_needed: int | None = None
-    rates: bool = False
-    started: datetime | None = None
-    updated: datetime | None = None
-    dates: tuple[str, ...] = ()
-    restated: tuple[int, ...] = ()
-    restated_at: datetime | None = None
-
-    @property
-    def probability(self) -> float:
-        """The posterior probability that the recommended arm beats the target."""
-        return chance(self.score)
-
-    @cached_property
-    def counts(self) -> dict[str, int]:
-        return {row.arm: row.n for row in self.arms}
-
-    @cached_property
-    def means(self) -> dict[str, float | None]:
-        """Observed means; None for an arm without data."""
-        return {row.arm: row.mean for row in self.arms}
-
-    @cached_property
-    def ranked(self) -> list[ArmResult]:
-        """The recommended arm, the control, and then the others by score."""
-        first = {self.design.control: 1, self.arm: 0}
-        return sorted(self.arms, key=lambda r: (first.get(r.arm, 2), r.dropped, r.score is None, -(r.score or 0)))
-
-    @property
-    def lift(self) -> Estimate | None:
-        """The recommended arm's lift over the control, with its 95% interval."""
-        return None if self.arm is None else self.ranked[0].lift
-
-    @property
-    def relative_lift(self) -> Estimate | None:
-        """The same, as a fraction of the control's mean."""
-        return None if self.arm is None else self.ranked[0].relative_lift
+class Result(Findings, Reportable):
+    """The verdict. `Findings` lists the attributes."""
 
     @property
     def verdict(self) -> str:
-        """The verdict in a sentence."""
-        from surearm.experiment.wording import verdict
-
-        return verdict(self)
+        """The verdict in a sentence. More follow about guardrails, and about figures that were restated."""
+        return wording.verdict(self)
 
     def records(self) -> list[dict[str, Any]]:
         lifts = ("lift", "lift_low", "lift_high") if self.design.control is not None else ()
@@ -161,6 +33,7 @@ class Result(Shown):
         names = "verdict certified arm probability posterior_success score evidence bar done hopeless spent round owed"
         return {
             **{name: getattr(self, name) for name in [*names.split(), "counts", "means", "bound", "more_needed"]},
+            "even_split": self.even_split,
             "passed": list(self.passed),
             "interval": self.interval and asdict(self.interval),
             "guardrails": [each.to_dict() for each in self.guardrails],
@@ -172,7 +45,8 @@ class Result(Shown):
             "design": self.design.to_dict(),
         }
 
-    def __str__(self) -> str:
-        from surearm.experiment.wording import text
+    def _document(self, *, brief: bool = False) -> Document:
+        return charts.document(self, brief)
 
-        return text(self)
+    def __str__(self) -> str:
+        return wording.text(self)

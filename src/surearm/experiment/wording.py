@@ -1,103 +1,352 @@
-"""A result in plain words."""
+"""Findings in plain words: first for the person who decides, then for the analyst."""
 
 import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from surearm.design import Design
-from surearm.display import paragraph, table
-from surearm.experiment.result import ArmResult, Result
+from surearm.display import counted as counted
+from surearm.display import labelled, paragraph, table
+from surearm.experiment.findings import ArmResult, Findings, GuardrailResult
+from surearm.metric import Metric
+from surearm.models.base import Question
+from surearm.report import scales
+from surearm.report.designs import amount, limit, metric_name
+from surearm.report.designs import claim as claim
+from surearm.report.scales import PERCENT, SPEED_UP, Rounding, width_of
+from surearm.stats.intervals import Estimate
 
-_SHOWN = 10
+Facts = Iterator[tuple[str, str]]
 
-
-def claim(design: Design) -> str:
-    """What a certificate says of an arm."""
-    if design.control is None:
-        return f"has a mean {design.direction} {design.target:.12g}"
-    size = f"{100 * abs(design.target):.6g}%" if design.relative else f"{abs(design.target):.12g}"
-    control = f"the control '{design.control}'"
-    if design.target < 0:
-        return f"is less than {size} worse than {control}"
-    return f"is {design.direction} {control}" + (f" by more than {size}" if design.target else "")
-
-
-def percent(chance: float) -> str:
-    """Never rounds to certainty."""
-    if not 0.00005 < chance < 0.99995:
-        return "over 99.99%" if chance > 0.5 else "under 0.01%"
-    return f"{chance:.1%}" if 0.01 <= chance <= 0.98 else f"{chance:.2%}"
-
-
-def figure(value: float, width: float | None = None) -> str:
-    """With the digits that an interval this wide can bear."""
-    if not width or not 1e-9 < width < 1e9:
-        return f"{value:.6g}"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(width)))}f}"
+_SHOWN = 10  # arms in a terminal
+_NAMED = 3  # and in a sentence
+_FEW = 1_000  # observations, under which a certificate says what it could have missed
+_RULES = {
+    "htg": "measured all arms alike, then halved the field again and again, and gave the rest to the leader",
+    "sh": "halved the field again and again",
+    "uniform": "measured all arms alike",
+    "greedy": "kept measuring the arm with the highest score",
+    "optimistic": "kept measuring the arms that had the best prospect of a certificate",
+    "thompson": "chose arms at random, favouring those that looked best",
+}
 
 
-def interval(value: float | None, low: float | None, high: float | None) -> str:
-    if value is None or low is None or high is None:
-        return "" if value is None else figure(value)
-    return "{} ({} to {})".format(*(figure(each, high - low) for each in (value, low, high)))
+def text(result: Findings) -> str:
+    """For a terminal."""
+    head = [result.design.title, verdict(result), upshot(result)]
+    arms = table(rows(result, _SHOWN))
+    if len(result.arms) > _SHOWN:
+        arms += f"\nand {counted(len(result.arms) - _SHOWN, 'more arm')}"
+    rivals = [
+        f"'{row.arm}' {percent(row.probability)}"
+        for row in result.ranked[1 : _NAMED + 2]
+        if row.probability is not None and not row.dropped
+    ]
+    analyst = [*evidence(result, rivals), about_intervals(result)]
+    blocks = [
+        "\n".join(map(paragraph, filter(None, head))),
+        *(paragraph(f"Warning: {warning}") for warning in result.warnings),
+        labelled(summary(result)),
+        arms,
+        paragraph(" ".join(["For the analyst:", *filter(None, analyst)])) if result.arm else "",
+    ]
+    return "\n\n".join(filter(None, blocks))
 
 
-def verdict(result: Result) -> str:
+# The headline
+
+
+def verdict(result: Findings) -> str:
+    return " ".join(filter(None, [_decision(result), _on_guardrails(result), _restated(result)]))
+
+
+def _decision(result: Findings) -> str:
     design = result.design
     if result.certified:
         return f"Certified: arm '{result.arm}' {claim(design)}."
     if not result.done:
-        return (
-            f"Not certified yet: the experiment is running, with {result.spent:,} of {design.budget:,} observations in."
-        )
+        if design.days:
+            return f"Not certified yet: the experiment is running, at day {max(1, result.round)} of {design.days}."
+        state = "spent" if design.costs else "observations in"
+        return f"Not certified yet: the experiment is running, with {_of_budget(design, result.spent)} {state}."
     if result.hopeless:
-        return f"Not certified: stopped after {result.spent:,} observations, because no arm is likely to pass."
-    return f"Not certified: it was not shown that any arm {claim(design)}."
+        spent = f"spending {amount(result.spent)}" if design.costs else f"{result.spent:,} observations"
+        return f"Not certified: stopped after {spent}, because no arm is likely to pass."
+    return f"Not certified: it was not shown that any arm {_all_claims(design)}."
 
 
-def explanation(result: Result) -> list[str]:
-    """What was shown, and what was not."""
-    design = result.design
+def _all_claims(design: Design, rates: bool = False) -> str:
+    guardrails = len(design.guardrails)
+    return claim(design, rates) + f" and keeps to the guardrail{'s' * (guardrails > 1)}" * (guardrails > 0)
+
+
+def _held_back(result: Findings, guardrail: GuardrailResult) -> list[str]:
+    """The arms that look good on the outcome, and are not shown to keep to this guardrail."""
+    leader = [result.arm] if result.arm and result.outcome_holds and not guardrail.holds else []
+    return list(dict.fromkeys([*leader, *guardrail.blocks]))
+
+
+def _on_guardrails(result: Findings) -> str:
+    if result.certified and result.guardrails:
+        return "The guardrail held." if len(result.guardrails) == 1 else "The guardrails held."
+    obstacles = {each.metric: arms for each in result.guardrails if (arms := _held_back(result, each))}
+    if not obstacles:
+        return ""
+    arms = list(dict.fromkeys(arm for arms in obstacles.values() for arm in arms))
+    which = "guardrail on {} stands" if len(obstacles) == 1 else "guardrails on {} stand"
+    return (
+        f"{'The' if result.done else 'So far the'} {which.format(_listed(list(obstacles)))} in the way of "
+        f"{_names(arms)}, which otherwise look{'s' * (len(arms) == 1)} good."
+    )
+
+
+def _restated(result: Findings) -> str:
+    if not result.restated:
+        return ""
+    first, last, n = min(result.restated), max(result.restated), len(result.restated)
+    which = f"{first} to {last}" if last - first + 1 == n > 2 else _listed(list(map(str, result.restated)), _SHOWN)
+    when = f" on {_date(result.restated_at)}" if result.restated_at else ""
+    return f"Restated{when}, with new figures for {'day' if result.design.days else 'round'}{'s' * (n > 1)} {which}."
+
+
+def upshot(result: Findings) -> str:
+    """How good the certified arm is."""
+    found, question = result.interval, result.design.question
+    if not result.certified or found is None:
+        return ""
+    if scales.about_speed(question):
+        bound = "" if result.bound is None else f", {_at_least(result, result.bound)}"
+        both_faster = found.value >= 0 and result.bound is not None and result.bound >= 0
+        return f"It is {_effect(result, found.value)}{bound.removesuffix(' faster' * both_faster)}."
+    subject = "Its mean" + f" {metric_name(question)}" * (question.metric != Metric())
+    if result.rates and question.metric != Metric():
+        subject = f"Its rate of '{metric_name(question)}'"
+    bound = "" if result.bound is None else f"{_at_least(result, result.bound)}, and "
+    return f"{subject} is {bound}{_effect(result, found.value)} as observed."
+
+
+def _effect(result: Findings, value: float, rounding: Rounding | None = None) -> str:
+    """A mean, or a lift as a change from the control. A limit gets the digits that tell it from the target."""
+    question, scale = result.design.question, scales.tested(result.design.question, result.rates)
+    width = width_of(result.interval) if result.interval else 0.0
+    if rounding:
+        width = min(width, max(width / 10, abs(value - question.target)))
+    if not question.controlled:
+        return scale.text(value, width, rounding)
+    if value < 0 and rounding:
+        rounding = math.floor if rounding is math.ceil else math.ceil
+    if scale is SPEED_UP:
+        if value < 0:
+            return f"{scale.text(value / (value - 1), width, rounding)} slower"
+        return f"{scale.text(value, width, rounding) if value < 1 else 'far'} faster"
+    size = scale.text(abs(value), width, rounding)
+    if base := _control_level(result):
+        other, factor = (scales.difference(question, result.rates), base) if question.relative else (PERCENT, 1 / base)
+        size += f" ({other.text(abs(value) * factor, width * factor, rounding)})"
+    return f"{size} {'higher' if (value >= 0) == (question.sign > 0) else 'lower'}"
+
+
+def _control_level(result: Findings) -> float | None:
+    """The control's mean where the leader was compared with it, if that is surely positive."""
+    lift, share, control = result.lift, result.relative_lift, result.control and _mean(result.control)
+    if not (lift and share and control) or control.low <= 0:
+        return None
+    return abs(lift.value / share.value) if share.value else control.value
+
+
+def _at_least(result: Findings, bound: float) -> str:
+    question = result.design.question
+    if question.controlled:
+        return f"at {'least' if bound >= 0 else 'most'} {_effect(result, bound, math.floor)}"
+    if question.sign > 0:
+        return f"at least {_effect(result, bound, math.floor)}"
+    return f"at most {_effect(result, bound, math.ceil)}"
+
+
+# The first screen
+
+
+def summary(result: Findings) -> list[tuple[str, str]]:
+    """What the person who decides needs to know, each under a label."""
+    facts = [*_subject(result)]
     if result.arm is None:
-        lack = "only dropped arms have data" if design.control is None else "none was observed beside the control"
-        return [f"No arm can be judged{' yet' * (not result.done)}: {lack if result.spent else 'there are no data'}."]
-    found = f"The probability that '{result.arm}' {claim(design)} is {percent(result.probability)}"
-    level = f"the {100 * (1 - design.delta):.10g}% of posterior success"
-    if result.certified and design.false_rate is None:
-        said = f"{found}, which reaches {level}. Nothing was calibrated, so the rate of false certificates is unknown."
-    elif result.certified:
-        said = (
-            f"{found}, and its evidence clears the bar for this design: if no arm did, at most "
-            f"{100 * (design.false_rate or 0):.3g}% of such experiments would end in a certificate."
-        )
-    elif not result.done:
-        said = f"{found}, the highest so far. That is no verdict: an arm often leads for a while by chance."
-    elif result.posterior_success:
-        luck = f"among {len(design.contenders):,} arms one" if len(design.contenders) > 1 else "an arm"
-        said = (
-            f"{found}, which reaches {level}. But {luck} can get there by chance, "
-            "and the evidence falls short of what a certificate needs."
-        )
+        lack = "only dropped arms have data" if result.control is None else "none was observed beside the control"
+        lack = lack if result.spent else "there are no data"
+        facts.append(("Leader", f"No arm can be judged{' yet' * (not result.done)}: {lack}."))
     else:
-        said = f"{found}, the highest of any arm, and short of {level}."
-    if result.certified:
-        said += " It was not shown to be the best arm." * (len(design.contenders) > 1)
-    elif result.done:
-        said += " This does not show that no arm does."
-    flattered = "Its mean is flattered by selection: it was picked for looking good, so expect less of it in use."
-    return [said, flattered] if len(design.contenders) > 1 or design.stop_early else [said]
+        facts += [*_observed(result), *_guardrails(result)]
+        facts += _others_passed(result) if result.certified else [*_ruled_out(result), *_next(result)]
+    return [*facts, *_spent(result), *(_risk(result) if result.certified else ())]
 
 
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+def _subject(result: Findings) -> Facts:
+    design, metric = result.design, result.design.metric
+    if metric != Metric():
+        unit = f", in {metric.unit}" if metric.unit else ", as a rate" * result.rates
+        each = " for each user" * bool(design.user and not metric.per)
+        better = "higher" if design.direction == "above" else "lower"
+        yield "Metric", f"{metric_name(design.question)}{each}{unit}; {better} is better."
+    labels = [label for label in result.dates if not label.isdigit() or len(label) == 8]
+    if labels:
+        yield "Dates", " to ".join(dict.fromkeys([labels[0], labels[-1]]))
+    elif result.started and result.updated:
+        days = dict.fromkeys(map(_date, (result.started, result.updated)))
+        yield "Dates" if len(days) > 1 else "Date", " to ".join(days)
 
 
-def progress_line(result: Result) -> str:
-    return progress(result.design, result.spent, result.round, result.done, result.owed)
+def _observed(result: Findings) -> Facts:
+    leader, control, question = result.ranked[0], result.control, result.design.question
+    found, mean, level = result.interval, _mean(leader), scales.level(question, result.rates)
+    if found is None or mean is None:
+        return
+    width = width_of(mean)
+    said = f"{level.text(mean.value, width)} for '{leader.arm}'"
+    if control is None or control.mean is None:
+        gap = mean.value - question.target
+        share = f" ({PERCENT.text(abs(gap) / question.target, width / question.target)})" if question.target > 0 else ""
+        size = scales.difference(question, result.rates).text(abs(gap), width) + share
+        said += f", which is {size} {'above' if gap >= 0 else 'below'} the target of {level.exact(question.target)}."
+    else:
+        said += f" and {level.text(control.mean, width)} for the control"
+        lift = leader.lift
+        if lift and abs(question.sign * (mean.value - control.mean) - lift.value) > width_of(lift) / 10:
+            alike = "item by item" if question.paired else "day by day" if result.design.days else "round by round"
+            said += f" overall. Compared {alike}, it is {_effect(result, found.value)}."
+        else:
+            said += "." if result.certified else f": {_effect(result, found.value)}."
+    said += " That may be chance." * (_oriented(question, found).value > 0 and not result.outcome_holds)
+    yield "Observed" if result.certified else "Leader", said
+
+
+def _guardrails(result: Findings) -> Facts:
+    for each, question in zip(result.guardrails, result.design.questions[1:], strict=True):
+        found, level = each.estimate, scales.level(question, each.rates)
+        broken = found is not None and _falls_short(question, found)
+        state = "held" if each.holds else "is broken" if broken else "is not shown to hold"
+        said = f"{metric_name(question)} {state}{' so far' * (not result.done)} for '{result.arm}'"
+        if found and question.controlled:
+            change = Estimate(question.sign * found.value, *sorted(question.sign * e for e in (found.low, found.high)))
+            scale = PERCENT if question.relative else scales.difference(question, each.rates)
+            said += f": {scale.interval(change, '+')} against the control"
+        elif found:
+            said += f": {level.interval(found)}"
+        yield "Guardrail", f"{said}. It must stay {limit(question, each.rates)}."
+
+
+def _others_passed(result: Findings) -> Facts:
+    question, others = result.design.question, set(result.passed[1:])
+    found = {row.arm: each for row in result.ranked if row.arm in others and (each := tested(result, row))}
+    if not found or result.interval is None:
+        return
+    said, best = f"{_names(list(found))}.", max(found, key=lambda arm: _oriented(question, found[arm]).value)
+    if _oriented(question, found[best]).value > _oriented(question, result.interval).value:
+        said += (
+            f" '{best}' looks better than '{result.arm}', at {_effect(result, found[best].value)}, "
+            "though the evidence for it is weaker."
+        )
+    yield "Also passed", said
+
+
+def _ruled_out(result: Findings) -> Facts:
+    """The best arm lies under its own upper limit, and so under the highest of them, however many arms there are."""
+    question = result.design.question
+    standing = [row for row in result.ranked if row.arm != result.design.control and not row.dropped]
+    found = {row.arm: each for row in standing if (each := tested(result, row)) and each.low < each.high}
+    short = [arm for arm, each in found.items() if _falls_short(question, each)]
+    limits = {arm: _oriented(question, each).high for arm, each in found.items()}
+    said = []
+    if short:
+        who = "Every arm" if len(short) == len(standing) > 1 else _names(short)
+        if len(standing) > len(short) > _NAMED:
+            who = f"{len(short):,} of the {len(standing):,} arms"
+        said.append(f"{who} fall{'s' * (len(short) in (1, len(standing)))} short.")
+    highest = max(limits, key=limits.__getitem__) if len(limits) == len(standing) > 1 else None
+    if highest and limits[highest] > limits.get(result.arm or "", 0) + width_of(found[result.arm or ""]):
+        highest = None  # some arm is barely measured, so that only the leader's limit says much
+    arm = highest or result.arm
+    if arm in limits and math.isfinite(limits[arm]):
+        up = question.controlled or question.sign > 0
+        best = _effect(result, found[arm].high if up else found[arm].low, math.ceil if up else math.floor)
+        who = "No arm is likely" if highest else f"'{arm}' is unlikely"
+        said.append(f"{who} to do better than {best}.")
+    if said and len(short) < len(standing) and result.done and not result.outcome_holds:
+        said.append("This does not show that no arm is good enough.")
+    yield "Ruled out", " ".join(said) or "Nothing: there are too few data."
+
+
+def _next(result: Findings) -> Facts:
+    design, more, leader = result.design, result.more_needed, result.ranked[0]
+    if more == 0:
+        said = "See the warning." if result.done and result.warnings else "The evidence is close to what is needed."
+        yield "Next", said if result.done else "Keep going. The evidence would do as it stands, but it can still fade."
+        return
+    if more is None:
+        said = f"More data like these would not certify '{result.arm}'."
+        yield "Next", said + (" Other candidates are the better bet." if result.done else " The lead can still change.")
+        return
+    noun = "item" if design.items else _observation(design)
+    said = f"If its results keep up, '{result.arm}' needs about {counted(int(_roughly(more)), 'more ' + noun)}"
+    said += f" (it has {leader.n:,})" + ", and the control in proportion" * (design.control is not None)
+    if design.days and result.round:
+        said += f": about {counted(math.ceil(_roughly(more / leader.n * result.round)), 'day')} at its pace so far"
+    elif design.costs:
+        control = result.control
+        others = design.price(control.arm) * (1 if design.items else control.n / leader.n) if control else 0
+        said += f", at a cost of about {amount(_roughly(more * (design.price(leader.arm) + others)))}"
+    said += "."
+    if design.item_count and leader.n + more > design.item_count:
+        said += f" The test set has only {design.item_count:,}."
+    if result.done:
+        said += " A lead often shrinks, so plan a new experiment for more than that."
+    yield "Next", said
+
+
+def _spent(result: Findings) -> Facts:
+    design, observations = result.design, sum(result.counts.values())
+    if result.fixed_split:
+        items = f", on {counted(design.item_count, 'item')}" if design.item_count else ""
+        yield "Data", f"{counted(observations, _observation(design))} in {counted(len(design.arms), 'arm')}{items}."
+        return
+    said = _progress(design, result.spent, result.round, result.done, result.owed)
+    if design.costs and result.done:
+        said += f" That bought {counted(observations, 'observation')}."
+    if design.item_count and result.arm:
+        said += f" '{result.arm}' was tried on {result.ranked[0].n:,} of the {counted(design.item_count, 'item')}."
+    if even := result.even_split:
+        needed = amount(_roughly(even))
+        if design.days:
+            needed = counted(math.ceil(_roughly(even / result.spent * result.round)), "day")
+        if design.item_count and even > design.item_count * math.fsum(map(design.price, design.arms)):
+            needed += ", which is more than the test set allows"
+        spare = even < result.spent and not design.stop_early
+        said += " An effect this large did not need all that: an" if spare else " An"
+        said += f" even split would have needed about {needed} (an estimate from the observed effect)."
+    yield "Spent", said
+
+
+def _risk(result: Findings) -> Facts:
+    design, n = result.design, result.ranked[0].n
+    if design.false_rate is None:
+        said = "Nothing was calibrated, so the rate of false certificates is unknown."
+    else:
+        said = f"When no arm is good enough, at most {100 * design.false_rate:.3g}% of such tests still certify one."
+    if len(design.contenders) > 1:
+        said += f" '{result.arm}' was not shown to be the best."
+    if n < _FEW and not all(question.binary for question in design.questions):
+        rarity = max(2, round(_roughly(1 / (1 - 0.05 ** (1 / n)))))
+        said += f" Its {counted(n, 'observation')} could have missed a bad value as common as 1 in {rarity:,}."
+    yield "Risk", said
 
 
 def progress(design: Design, spent: float, round_number: int, done: bool, owed: dict[str, int]) -> str:
-    if design.budget is None:
-        return f"{spent:,} observations."
-    so_far = f"Spent {spent:,} of {design.budget:,} observations"
+    return "Spent " + _progress(design, spent, round_number, done, owed)
+
+
+def _progress(design: Design, spent: float, round_number: int, done: bool, owed: dict[str, int]) -> str:
+    if design.days:
+        data = counted(round(spent), _observation(design))
+        return f"{round_number:,} of {counted(design.days, 'day')}, with {data}{' so far' * (not done)}."
+    so_far = _of_budget(design, spent) + " observations" * (not design.costs)
     if done:
         return f"{so_far} in {counted(round_number, 'round')}."
     if not owed:
@@ -109,23 +358,152 @@ def progress(design: Design, spent: float, round_number: int, done: bool, owed: 
     way_out = " The budget is spent: `advance` closes the round and gives the verdict." * (
         spent >= design.required_budget
     )
-    return f"{so_far}. Round {number} is still owed {sum(owed.values()):,}: {named}{more}.{way_out}"
+    total = f"{sum(owed.values()):,}" + " observations" * bool(design.costs)
+    return f"{so_far}. Round {number} is still owed {total}: {named}{more}.{way_out}"
 
 
-def cells(design: Design, row: ArmResult) -> dict[str, str]:
-    """One arm's row of the table."""
-    role = " (control)" if row.arm == design.control else " (dropped)" if row.dropped else ""
-    found = {"arm": row.arm + role, "count": f"{row.n:,}", "mean (95% interval)": interval(row.mean, row.low, row.high)}
-    if design.control is not None:
-        lift, scale = (row.relative_lift, 100) if design.relative else (row.lift, 1)
-        name = "lift, % (95% interval)" if design.relative else "lift (95% interval)"
-        found[name] = interval(scale * lift.value, scale * lift.low, scale * lift.high) if lift else ""
-    return {**found, "probability": "" if row.probability is None else percent(row.probability)}
+def _of_budget(design: Design, spent: float) -> str:
+    return f"{amount(spent)} of {'a budget of ' * bool(design.costs)}{amount(design.required_budget)}"
 
 
-def text(result: Result) -> str:
-    rows = table([cells(result.design, row) for row in result.ranked[:_SHOWN]])
-    if len(result.arms) > _SHOWN:
-        rows += f"\nand {len(result.arms) - _SHOWN:,} more arms"
-    before = [verdict(result), " ".join(explanation(result)), *(f"Warning: {warning}" for warning in result.warnings)]
-    return "\n\n".join([*map(paragraph, before), rows, paragraph(progress_line(result))])
+# The table of arms
+
+
+def rows(result: Findings, most: int) -> list[dict[str, str]]:
+    design, question = result.design, result.design.question
+    level, scale = scales.level(question, result.rates), scales.tested(question, result.rates)
+    standings = {arm: f"held back by {each.metric}" for each in result.guardrails for arm in _held_back(result, each)}
+    standings |= {arm: "also passed" if place else "certified" for place, arm in enumerate(result.passed)}
+    listed = []
+    for row in result.ranked[:most]:
+        found, mean = tested(result, row), _mean(row)
+        cells = {"arm": name(result, row), "count": f"{row.n:,}"}
+        if design.control is not None:
+            cells["rate" if result.rates else "mean"] = level.text(mean.value, width_of(mean)) if mean else ""
+        heading = tested_name(design).split()[0] if design.control is not None else "rate" if result.rates else "mean"
+        cells[f"{heading} (95% interval)"] = scale.interval(found)
+        standing = "leads" if row.arm == result.arm else "undecided" if found and not row.dropped else ""
+        if found and standing and _falls_short(question, found):
+            standing = "falls short"
+        listed.append({**cells, "standing": standings.get(row.arm, standing)})
+    return listed
+
+
+def name(result: Findings, row: ArmResult) -> str:
+    return row.arm + (" (control)" if row.arm == result.design.control else " (dropped)" if row.dropped else "")
+
+
+def tested(result: Findings, row: ArmResult) -> Estimate | None:
+    """The arm's figure that the target is about. The recommended arm's allows for selection."""
+    if row.arm == result.arm and result.interval:
+        return result.interval
+    return _mean(row) if result.design.control is None else row.relative_lift if result.design.relative else row.lift
+
+
+def tested_name(design: Design) -> str:
+    if design.control is None:
+        return "mean" + f" {metric_name(design.question)}" * (design.metric != Metric())
+    if scales.about_speed(design.question):
+        return "speed-up over the control"
+    return "lift over the control" if design.direction == "above" else "reduction from the control"
+
+
+def about_intervals(result: Findings) -> str:
+    if result.arm is None or not (len(result.design.contenders) > 1 or result.design.stop_early):
+        return ""
+    said = f"The interval of '{result.arm}' allows for its being picked when it looked best."
+    return said + " The others' do not, so clearing the target is not enough." * (len(result.design.contenders) > 1)
+
+
+def _mean(row: ArmResult) -> Estimate | None:
+    if row.mean is None:
+        return None
+    return Estimate(row.mean, *(row.mean if end is None else end for end in (row.low, row.high)))
+
+
+def _oriented(question: Question, found: Estimate) -> Estimate:
+    """As a distance beyond the target, so that more is better."""
+    side = 1 if question.controlled else question.sign
+    value, *ends = (side * (each - question.target) for each in (found.value, found.low, found.high))
+    return Estimate(value, *sorted(ends))
+
+
+def _falls_short(question: Question, found: Estimate) -> bool:
+    return found.low < found.high and _oriented(question, found).high < 0
+
+
+# For the analyst
+
+
+def evidence(result: Findings, rivals: Sequence[str] = ()) -> list[str]:
+    """Why the evidence does or does not earn a certificate. `rivals` are other arms' probabilities, to go with it."""
+    design, probability = result.design, result.ranked[0].probability
+    if result.arm is None or probability is None:
+        return []
+    said = f"Selection aside, the probability that '{result.arm}' {_all_claims(design, result.rates)} is "
+    said += percent(probability)
+    said += f" ({', '.join(rivals)})." if rivals else "."
+    level = f"{100 * (1 - design.delta):.10g}%"
+    said += f' A certificate needs {level}, called "posterior success"'
+    if design.false_rate is None:
+        return [f"{said}, and here nothing else."]
+    if result.bar == 0:
+        return [f"{said}. That is rare enough by chance in this design, so it needs no higher bar."]
+    luck = f"among {len(design.contenders):,} arms one" if len(design.contenders) > 1 else "an arm"
+    said += f". Since {luck} can get there by chance, it also needs evidence above a"
+    said += f" bar of {result.bar:.2f}" if result.bar else " bar, which has not been needed here"
+    said += f"; the evidence is {result.evidence:.2f}." if result.evidence > 0 and result.bar else "."
+    if not result.done and not design.stop_early:
+        said += f" Only the evidence after the last {'day' if design.days else 'round'} counts."
+    return [said]
+
+
+def method(result: Findings) -> list[str]:
+    """What the names of the settings stand for."""
+    design, said = result.design, []
+    if result.certified and result.bound is not None:
+        said.append(
+            'The figure after "at least" or "at most" is wrong in at most 1 experiment in 20, allowing for the '
+            "choice among the arms and for any early stop. The observed figure does not allow for them."
+        )
+    if result.fixed_split:
+        said.append("The split among the arms is taken as fixed in advance, and the bar fits the counts as they are.")
+    else:
+        rule = design.allocation.name
+        does = f": it {_RULES[rule]}" if rule in _RULES else ""
+        said.append(f"The rule, {rule}, decided which arms to measure{does}.")
+        if design.false_rate is not None:
+            said.append("The bar comes from simulating this very design with every arm exactly at the target.")
+        said.append(f"The seed, {design.seed}, fixes every random choice, so that the same data give the same result.")
+    return [" ".join(said)]
+
+
+# Phrases
+
+
+def percent(chance: float) -> str:
+    """Never rounds to certainty."""
+    if not 0.00005 < chance < 0.99995:
+        return "over 99.99%" if chance > 0.5 else "under 0.01%"
+    return f"{chance:.1%}" if 0.01 <= chance <= 0.98 else f"{chance:.2%}"
+
+
+def _roughly(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _observation(design: Design) -> str:
+    return "user" if design.user else "observation"
+
+
+def _date(moment: datetime) -> str:
+    return moment.astimezone().date().isoformat()
+
+
+def _listed(words: Sequence[str], most: int = _NAMED) -> str:
+    *first, last = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _names(arms: Sequence[str]) -> str:
+    return _listed([f"'{arm}'" for arm in arms])

@@ -1,1 +1,1 @@
-"""Pages and pictures. A result is described once, as a `Document` of charts, which HTML and Matplotlib both draw."""
+"""Pages and pictures. A result lays itself out once, as a `Document`, which HTML and Matplotlib both draw."""

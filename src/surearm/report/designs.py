@@ -1,11 +1,49 @@
-"""A design, as a list of facts."""
+"""A design in words: what it looks for, and a list of its settings."""
 
 import dataclasses
 from collections.abc import Sequence
 
 from surearm.design import Design
-from surearm.experiment.wording import claim
+from surearm.display import counted
+from surearm.models.base import Question
+from surearm.report import scales
 from surearm.report.document import Section
+
+
+def claim(design: Design, rates: bool = False) -> str:
+    """What a certificate says of an arm. With `rates`, the target is given as a percentage."""
+    speed = scales.about_speed(design.question)
+    scale = scales.PERCENT if speed else scales.tested(design.question, rates)
+    if design.control is None:
+        return f"has a mean {design.direction} {scale.exact(design.target)}"
+    size, control = scale.exact(abs(design.target)), f"the control '{design.control}'"
+    if design.target < 0:
+        return f"is less than {size} {'slower' if speed else 'worse'} than {control}"
+    return f"is {'faster than' if speed else design.direction} {control}" + f" by more than {size}" * (
+        design.target > 0
+    )
+
+
+def metric_name(question: Question) -> str:
+    metric = question.metric
+    return metric.name + (f" per {metric.per}" if metric.per else "")
+
+
+def limit(guardrail: Question, rates: bool) -> str:
+    """Where a guardrail's metric must stay. Against a control, that is a change from the control's mean."""
+    side = "above" if guardrail.sign > 0 else "below"
+    scale = scales.PERCENT if guardrail.relative else scales.tested(guardrail, rates)
+    if not guardrail.controlled:
+        return f"{side} {scale.exact(guardrail.target)}"
+    change = guardrail.sign * guardrail.target
+    return f"{side} the control" + f" {'plus' if change > 0 else 'minus'} {scale.exact(abs(change))}" * bool(change)
+
+
+def amount(value: float) -> str:
+    """Observations, or money."""
+    return (
+        f"{value:,.0f}" if value == round(value) or value >= 1000 else f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
+    )
 
 
 def _model(design: Design) -> str:
@@ -15,20 +53,36 @@ def _model(design: Design) -> str:
     return ", ".join([type(design.model).__name__, *learnt, *given])
 
 
-def section(design: Design, bar: float | None = None, notes: Sequence[str] = ()) -> Section:
+def _schedule(design: Design) -> dict[str, str]:
     pace = "sequential" + f", at least {design.batch:,} observations a request" * (design.batch > 1)
+    unit = " at the arms' prices" if design.costs else " observations" + " expected" * bool(design.days)
+    prices = sorted(map(design.price, design.arms)) if design.costs else []
+    return {
+        "Budget": amount(design.budget) + unit if design.budget else "",
+        "Prices": f"{prices[0]:g} to {prices[-1]:g} an observation" if prices else "",
+        "Rule": design.allocation.name,
+        "Days": f"{design.days:,}" if design.days else "",
+        "Rounds": "" if design.days else f"at most {design.rounds:,}" if design.rounds else pace,
+        "Stops early": "yes, once a certificate is earned or out of reach" if design.stop_early else "no",
+    }
+
+
+def section(
+    design: Design, bar: float | None = None, notes: Sequence[str] = (), *, fixed_split: bool = False
+) -> Section:
     rate = design.false_rate
     facts = {
-        "Looks for": f"an arm that {claim(design)}",
+        "Looks for": f"an arm that {claim(design, design.model.binary)}",
+        "Guardrails": "; ".join(f"{metric_name(each)} {limit(each, each.binary)}" for each in design.questions[1:]),
         "Arms": f"{len(design.arms):,}" + ", with the control" * (design.control is not None),
-        "Budget": f"{design.budget:,} observations" if design.budget else "",
-        "Rule": design.allocation.name,
-        "Rounds": f"at most {design.rounds:,}" if design.rounds else pace,
+        "Test set": counted(design.item_count, "item") if design.item_count else "",
+        "Randomised by": design.user or "",
+        "Adjusted for": ", ".join(design.metric.covariates),
+        **({} if fixed_split else _schedule(design)),
         "Model": _model(design),
         "Posterior success": f"a probability of at least {100 * (1 - design.delta):.10g}%",
         "False certificates": f"at most {100 * rate:.3g}% when no arm is good enough" if rate else "not calibrated",
         "Bar for evidence": f"{bar:.2f}" if bar else "",
-        "Stops early": "yes, once a certificate is earned or out of reach" if design.stop_early else "no",
-        "Seed": str(design.seed),
+        "Seed": "" if fixed_split else str(design.seed),
     }
     return Section("Design", notes, facts={name: fact for name, fact in facts.items() if fact})

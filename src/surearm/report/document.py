@@ -1,5 +1,6 @@
 """What there is to show, apart from how it is drawn."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
@@ -11,6 +12,14 @@ from surearm.stats.intervals import Estimate
 
 PALETTE = tuple(colour for colour in RULE_COLOURS.values() if colour != "#000000")
 LEADER, PLAIN, FAINT, GOOD = PALETTE[0], "#6B7280", "#C3C8D0", PALETTE[1]
+DRAWN = 12  # the most arms in a chart
+
+# Controls, lone surrogates, and the marks that would reverse the words after a name. Joiners are part of spelling.
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+
+
+def spelt_out(text: str) -> str:
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def rule_colours(rules: Iterable[str]) -> dict[str, str]:
@@ -107,12 +116,17 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """The `upshot` goes under the headline, and `facts`, each with its label, under that."""
+
     kind: str
     headline: str
     text: Sequence[str]
     sections: Sequence[Section]
     warnings: Sequence[str] = ()
     tone: Literal["yes", "no", "open"] = "open"
+    title: str | None = None
+    upshot: str = ""
+    facts: Sequence[tuple[str, str]] = ()
 
     @property
     def charts(self) -> list[Chart]:

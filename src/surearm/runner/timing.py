@@ -13,8 +13,9 @@ from surearm.design import Design
 from surearm.display import paragraph, printable, table
 from surearm.errors import InputError, MeasurementError
 from surearm.experiment.experiment import Experiment
+from surearm.experiment.findings import ArmResult
 from surearm.experiment.measuring import Measuring
-from surearm.experiment.result import ArmResult, Result
+from surearm.experiment.result import Result
 from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
 from surearm.progress import progress

@@ -9,11 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm.design import Design
-from surearm.display import Shown, paragraph, table
+from surearm.display import paragraph, table
 from surearm.errors import InputError
+from surearm.report.axis import linear, shares
+from surearm.report.document import (
+    DRAWN,
+    LEADER,
+    PLAIN,
+    Document,
+    Intervals,
+    Mark,
+    Row,
+    Section,
+    rule_colours,
+    unwrapped,
+)
+from surearm.report.reportable import Reportable
 from surearm.stats.intervals import Estimate
 
 RATES = ("certified", "certified_true", "certified_false", "posterior_success")
+_LABELS = {
+    "certified": "certified",
+    "certified_true": "a truly good arm certified",
+    "certified_false": "a false certificate",
+    "posterior_success": "posterior success",
+}
+_SHARE = "share (95% interval)"
+_AXIS = shares("share of simulated experiments", pad=0.03)
 
 
 def spend_text(design: Design, amount: float) -> str:
@@ -26,7 +48,7 @@ def being_good(design: Design) -> str:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Simulation(Shown):
+class Simulation(Reportable):
     """How often a design ends in each verdict. `outcomes` has a record for each repetition."""
 
     design: Design
@@ -87,6 +109,9 @@ class Simulation(Shown):
     def records(self) -> list[dict[str, Any]]:
         return [{"rate": rate, **asdict(getattr(self, rate))} for rate in RATES]
 
+    def _document(self, *, brief: bool = False) -> Document:
+        return _page_of_simulation(self)
+
     def __str__(self) -> str:
         return side_by_side([self])
 
@@ -116,7 +141,7 @@ def side_by_side(simulations: list[Simulation], differences: dict[str, Estimate]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Shown):
+class Comparison(Reportable):
     """Rules run on the same observations. `comparison[rule]` is that rule's `Simulation`."""
 
     simulations: dict[str, Simulation]
@@ -139,5 +164,62 @@ class Comparison(Shown):
     def records(self) -> list[dict[str, Any]]:
         return [{"rule": rule, **row} for rule, simulation in self.simulations.items() for row in simulation.records()]
 
+    def _document(self, *, brief: bool = False) -> Document:
+        return _page_of_comparison(self)
+
     def __str__(self) -> str:
         return side_by_side(list(self.simulations.values()), self._against_first("certified_true"))
+
+
+# On a page
+
+
+def _page(kind: str, result: Simulation | Comparison, charts: list[Intervals]) -> Document:
+    """The sentences are those that are printed around the table."""
+    head, _, *text = map(unwrapped, str(result).split("\n\n"))
+    return Document(kind, head.rstrip(":") + ".", text, [Section(chart.title, chart=chart) for chart in charts])
+
+
+def _rates(simulation: Simulation) -> Intervals:
+    rows = []
+    for rate, label in _LABELS.items():
+        share, main = getattr(simulation, rate), rate == "certified_true"
+        rows.append(Row({"verdict": label, _SHARE: str(share)}, share, LEADER if main else PLAIN, strong=main))
+    return Intervals(f"Verdicts under {simulation.design.allocation.name}", _AXIS, rows)
+
+
+def _spending(simulation: Simulation) -> Intervals:
+    design, counts, rows = simulation.design, simulation.mean_counts, []
+    for i in np.argsort(-counts, kind="stable")[:DRAWN]:
+        arm, count = design.arms[i], float(counts[i])
+        cells = {"arm": arm + " (control)" * (arm == design.control), "mean count": f"{count:,.1f}"}
+        rows.append(Row(cells, Estimate(count, count, count)))
+    title = f"Mean spend: {spend_text(design, simulation.mean_spend)}"
+    title += f" (the {DRAWN} most measured of {len(counts):,} arms)" * (len(counts) > DRAWN)
+    return Intervals(title, linear("mean observations", [0, float(counts.max())], whole=True), rows)
+
+
+def _page_of_simulation(simulation: Simulation) -> Document:
+    return _page("Simulation", simulation, [_rates(simulation), _spending(simulation)])
+
+
+def _page_of_comparison(comparison: Comparison) -> Document:
+    (first, head), *_ = comparison.simulations.items()
+    colours, true, false = rule_colours(comparison.simulations), [], []
+    for rule, simulation in comparison.simulations.items():
+        gain = "" if rule == first else str(comparison.difference(rule, first))
+        cells = {"rule": rule, _SHARE: str(simulation.certified_true), f"less {first}'s": gain}
+        cells["mean spend"] = spend_text(simulation.design, simulation.mean_spend)
+        true.append(Row(cells, simulation.certified_true, colours[rule]))
+        cells = {"rule": rule, _SHARE: str(simulation.certified_false)}
+        cells["posterior success, true or false"] = str(simulation.posterior_success)
+        false.append(Row(cells, simulation.certified_false, colours[rule]))
+    rate = head.design.false_rate
+    highest = max(rate or 0.01, *(each.certified_false.high for each in comparison.simulations.values()))
+    percents = linear(_AXIS.label, [0, 100 * highest], unit="%")
+    limit = Mark("limit when no arm is good", rate) if rate else None
+    charts = [
+        Intervals(_LABELS["certified_true"].capitalize(), _AXIS, true),
+        Intervals(_LABELS["certified_false"].capitalize(), percents.scaled(0.01), false, limit),
+    ]
+    return _page("Comparison", comparison, charts)

@@ -6,8 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from surearm.report.axis import LETTERS, Axis
-from surearm.report.document import GOOD, Curves, Document, Intervals
-from surearm.report.names import visible
+from surearm.report.document import GOOD, Curves, Document, Intervals, spelt_out
 
 _OVERHANG = 3.5  # how far a label may pass an end of its axis, in hundredths of the axis
 
@@ -42,7 +41,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: visible(value) if type(value) is str else value,
+        finalize=lambda value: spelt_out(value) if type(value) is str else value,
     )
     environment.globals.update(path=_path, pinned=_pinned, columns=_columns, GOOD=GOOD)
     environment.tests["intervals"] = lambda chart: isinstance(chart, Intervals)

@@ -1,0 +1,221 @@
+"""An experiment's page: the arms against the target, and how allocation and evidence went."""
+
+import heapq
+import math
+from collections.abc import Container, Sequence
+from itertools import pairwise
+
+from surearm.display import counted
+from surearm.experiment import wording
+from surearm.experiment.findings import Findings, Point
+from surearm.report import designs, scales
+from surearm.report.axis import Axis, linear, shares
+from surearm.report.document import (
+    DRAWN,
+    FAINT,
+    LEADER,
+    PALETTE,
+    PLAIN,
+    Curves,
+    Document,
+    Intervals,
+    Mark,
+    Row,
+    Section,
+    Series,
+)
+from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import score_beyond
+
+_LISTED = 5_000
+_REACH = 3  # how far other arms may stretch the chart, in spans of the leader's interval and the target
+_RECITED = 10  # the most rounds that a sentence goes through
+_BAR = 0.42  # half the width of a round's bar
+
+
+def document(result: Findings, brief: bool) -> Document:
+    history = _history(result) if result.history and result.spent and not result.fixed_split else []
+    design = designs.section(result.design, result.bar, result.design.notes, fixed_split=result.fixed_split)
+    return Document(
+        kind="Analysis" if result.fixed_split else "Finished experiment" if result.done else "Running experiment",
+        title=result.design.title,
+        headline=wording.verdict(result),
+        upshot=wording.upshot(result),
+        facts=wording.summary(result),
+        text=(),
+        sections=[_arms(result, brief), _for_the_analyst(result), *history, design],
+        warnings=result.warnings,
+        tone="yes" if result.certified else "no" if result.done else "open",
+    )
+
+
+def _arms_axis(result: Findings, target: float, estimates: list[Estimate]) -> Axis:
+    """A very bad arm, or an interval on a handful of observations, runs off the end and leaves room for the leader."""
+    core = [target, *(end for each in estimates[:1] for end in (each.low, each.value, each.high) if math.isfinite(end))]
+    reach = _REACH * (max(core) - min(core)) or math.inf
+    core += [each.value for each in estimates if min(core) - reach <= each.value <= max(core) + reach]
+    low, high = min(core), max(core)
+    spare = (high - low) / 2
+    ends = [min(high + spare, max(low - spare, end)) for each in estimates for end in (each.low, each.high)]
+    scale = scales.tested(result.design.question, result.rates)
+    on_ticks = scale.unit if scale.unit in ("%", "x") else ""
+    label = wording.tested_name(result.design) + f", {scale.unit}" * (scale.unit != on_ticks)
+    better = "lower" if _less_is_better(result) else "higher"
+    return linear(f"{label} ({better} is better)", filter(math.isfinite, core + ends), unit=on_ticks)
+
+
+def _less_is_better(result: Findings) -> bool:
+    return result.design.control is None and result.design.direction == "below"
+
+
+def _arms_chart(result: Findings) -> Intervals:
+    design, scale, rows = result.design, scales.tested(result.design.question, result.rates), []
+    for row, cells in zip(result.ranked, wording.rows(result, DRAWN), strict=False):
+        colour = LEADER if row.arm == result.arm else FAINT if row.dropped else PLAIN
+        found = wording.tested(result, row)
+        shown = found and Estimate(*map(scale.shown, (found.value, found.low, found.high)))
+        rows.append(Row(cells, shown, colour, strong=row.arm == result.arm))
+    target = scale.shown(design.target)
+    axis = _arms_axis(result, target, [row.estimate for row in rows if row.estimate])
+    name = "target" if design.control is None else "margin"
+    label = f"{name} {scale.exact(design.target)}" if design.control is None or design.target else "the control"
+    good = (axis.low, target) if _less_is_better(result) else (target, axis.high)
+    title = "Arms" if len(result.arms) <= DRAWN else f"The leading {DRAWN} of {len(result.arms):,} arms"
+    return Intervals(title, axis, rows, Mark(label, target), good)
+
+
+def _arms(result: Findings, brief: bool) -> Section:
+    chart, rest = _arms_chart(result), result.ranked[DRAWN:]
+    said = "A dot is what was observed, and its line is where the truth likely lies. The shaded side is good enough."
+    places = [end for row in chart.rows if row.estimate for end in (row.estimate.low, row.estimate.high)]
+    if not all(chart.axis.low <= place <= chart.axis.high for place in places):
+        said += " An arrow points off the chart."
+    text = [f"{said} {wording.about_intervals(result)}".strip()]
+    if rest:
+        others = f"The other {len(rest):,} arms" if len(rest) > 1 else "One more arm"
+        text.append(f"{others} got {sum(row.n for row in rest):,} of the {sum(result.counts.values()):,} observations.")
+    listed = [] if brief else wording.rows(result, _LISTED)[DRAWN:]
+    folded = "The other arms" if len(result.arms) <= _LISTED else f"The next {len(listed):,} arms"
+    if listed and len(result.arms) > _LISTED:
+        text[-1] += " All are in the output of surearm status --json, and of result.to_frame()."
+    return Section(chart.title, text, chart, listed, folded)
+
+
+def _for_the_analyst(result: Findings) -> Section:
+    scores = [
+        {
+            "arm": wording.name(result, row),
+            "score": f"{row.score:z.2f}",
+            "probability": wording.percent(row.probability),
+        }
+        for row in result.ranked[:DRAWN]
+        if row.score is not None and row.probability is not None
+    ]
+    text = [*wording.evidence(result), *wording.method(result)]
+    return Section("For the analyst", text, table=scores, folded="Scores and probabilities")
+
+
+def _points(result: Findings) -> list[Point]:
+    """The last point is the result itself, whose scores may be more exact, and whose data may have been corrected."""
+    total = sum(result.counts.values())
+    past = {point.spent: point for point in result.history[:-1] if 0 < point.spent < total}
+    scores = {row.arm: row.score for row in result.arms if row.score is not None}
+    return [*past.values(), Point(result.history[-1].round, total, result.counts, scores)]
+
+
+def _followed(result: Findings) -> dict[str, str]:
+    """The arms that get a colour: the recommended one, and those that were measured most."""
+    rows = [row for row in result.ranked if row.n and row.arm != result.design.control]
+    chosen = heapq.nlargest(len(PALETTE), rows, key=lambda row: (row.arm == result.arm, row.n))
+    return {row.arm: colour for row, colour in zip(chosen, PALETTE, strict=False)}
+
+
+def _labels(result: Findings, arms: Container[str]) -> dict[str, str]:
+    return {row.arm: wording.name(result, row) for row in result.arms if row.arm in arms}
+
+
+def _allocation(
+    result: Findings, points: list[Point], x: Axis, spans: Sequence[tuple[float, float]], said: str
+) -> Section:
+    control, colours = result.design.control, _followed(result)
+    if control is not None:
+        colours[control] = PLAIN
+    labels = _labels(result, colours)
+    edges = [edge for start, end in spans for edge in (start, start, end, end)]
+    added = [after - before for before, after in pairwise([0, *(point.spent for point in points)])]
+    series, floor = [], [0.0] * len(points)
+
+    def stack(label: str, colour: str, top: list[float]) -> None:
+        low, high = ([edge for share in side for edge in (0, share, share, 0)] for side in (floor, top))
+        series.append(Series(label, colour, edges, low=low, high=high))
+        floor[:] = top
+
+    for arm, colour in colours.items():
+        counts = [0]
+        for point in points:
+            counts.append(point.counts.get(arm, counts[-1]))
+        got = [max(0, after - before) / n for (before, after), n in zip(pairwise(counts), added, strict=True)]
+        stack(labels[arm], colour, [min(1, a + b) for a, b in zip(floor, got, strict=True)])
+    if rest := sum(row.n > 0 and row.arm not in colours for row in result.arms):
+        stack(counted(rest, "other arm"), FAINT, [1.0] * len(points))
+    chart = Curves("Allocation", x, shares("share of new observations"), series)
+    return Section(chart.title, [said], chart)
+
+
+def _evidence(result: Findings, points: list[Point], x: Axis, places: Sequence[float]) -> Section:
+    design, colours = result.design, _followed(result)
+    labels = _labels(result, colours)
+    judged = {row.arm for row in result.arms if row.score is not None and (row.arm in colours or not row.dropped)}
+    paths: dict[str | None, dict[float, float]] = {arm: {} for arm in [*colours, None]}
+    rest: dict[str, float] = {}
+    latest: dict[str, float] = {}
+    for place, point in zip(places, points, strict=True):
+        for arm, score in point.scores.items():
+            if arm in judged and math.isfinite(score):
+                (latest if arm in colours else rest)[arm] = score
+        for arm, score in latest.items():
+            paths[arm][place] = score
+        if rest:
+            paths[None][place] = max(rest.values())
+    others = "the best of " * (len(rest) > 1) + counted(len(rest), "other arm")
+    series = [
+        Series(labels[arm] if arm else others, colours[arm] if arm else FAINT, list(path), list(path.values()))
+        for arm, path in paths.items()
+        if path
+    ]
+    levels = [Mark("posterior success", score_beyond(design.delta), dotted=True)]
+    if result.bar and not design.stop_early:
+        levels.append(Mark("bar for a certificate", result.bar))
+    seen = [0, *(mark.value for mark in levels), *(score for each in series for score in each.y)]
+    floor = min(-4, -max(seen) / 2)  # a very bad arm leaves by the bottom
+    chart = Curves("Evidence", x, linear("score", [max(floor, score) for score in seen]), series, levels)
+    said = (
+        "A score is an arm's probability on the scale of standard errors: 0 is even odds, and posterior success "
+        f"starts at {levels[0].value:.2f}."
+    )
+    if result.bar and design.stop_early:
+        said += " With early stopping, evidence is the score discounted for small counts, so the bar is not drawn."
+    if min(seen) < chart.y.low:
+        said += " The lowest scores lie under the chart."
+    return Section(chart.title, [said], chart)
+
+
+def _history(result: Findings) -> list[Section]:
+    points = _points(result)
+    said = "Where the observations went as the experiment ran."
+    places: list[float] = [point.round for point in points]
+    if (result.design.most_rounds or len(points) <= _RECITED) and places == list(range(1, len(points) + 1)):
+        word = "day" if result.design.days else "round"
+        x = linear(word, [0.5, len(points) + 0.5], pad=0, whole=True)
+        spans = [(place - _BAR, place + _BAR) for place in places]
+        if 1 < len(points) == len(result.history) <= _RECITED:
+            sizes = [f"{after - before:,}" for before, after in pairwise([0, *(point.spent for point in points)])]
+            arms = [len(point.counts) for point in result.history]
+            each = [f"{size} on {counted(n, 'arm')}" for size, n in zip(sizes, arms, strict=True)]
+            said = f"Observations, {word} by {word}: {'; '.join(each)}."
+    else:
+        places = [point.spent for point in points]
+        x = linear("observations so far", [0, 1.01 * points[-1].spent], pad=0, whole=True)
+        spans = list(pairwise([0, *places]))
+    found = [_allocation(result, points, x, spans, said)]
+    return found if result.arm is None else [*found, _evidence(result, points, x, places)]

@@ -1,0 +1,57 @@
+"""What every result can do: print, convert and draw. Jinja and Matplotlib are imported only when they are needed."""
+
+import os
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from surearm.errors import InputError
+from surearm.files import write_text
+from surearm.report.document import Document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Reportable(ABC):
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes by name, ready for JSON."""
+
+    @abstractmethod
+    def records(self) -> list[dict[str, Any]]:
+        """The result's table, a dictionary a row."""
+
+    @abstractmethod
+    def _document(self, *, brief: bool = False) -> Document:
+        """What to show. `brief` leaves out the long tables that only a page has room for."""
+
+    def to_frame(self) -> Any:
+        """The result's table as a pandas data frame."""
+        try:
+            import pandas
+        except ImportError:
+            raise InputError("to_frame needs pandas: pip install pandas. records() works without it") from None
+        return pandas.DataFrame(self.records())
+
+    def plot(self) -> "Figure":
+        """Draw the result."""
+        from surearm.report.figure import draw
+
+        return draw(self._document(brief=True))
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return a self-contained HTML page, and write it to `path` if one is given."""
+        from surearm.report.html import render
+
+        page = render("page.html", self._document())
+        if path is not None:
+            write_text(path, page)
+        return page
+
+    def _repr_html_(self) -> str:
+        from surearm.report.html import render
+
+        return render("fragment.html", self._document(brief=True))
+
+    def __repr__(self) -> str:
+        return str(self)
