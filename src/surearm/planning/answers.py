@@ -86,7 +86,8 @@ def _before_peak(trials: Trials, stretch: Stretch, start: float | None) -> Found
     goal, highest = trials.work.success, 0.0
     while (rough := trials.sketch(value)).high >= highest:
         trials.probes[value] = rough
-        if rough.low > goal or (rough.high > goal and _measured(trials, value).chance.high >= goal):
+        close = 2 * rough.high - rough.value > goal
+        if rough.low > goal or (close and _measured(trials, value).chance.high >= goal):
             found = search(trials, replace(stretch, last=stretch.moved(value, 0.1)), start)
             return found or Found(value, value, value, _measured(trials, value))
         if value == stretch.last:
