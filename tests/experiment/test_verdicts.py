@@ -45,7 +45,7 @@ def test_no_spread_gives_no_certainty():
         exp.tell(arm, values)
     exp.advance()
     result = exp.result()
-    assert (result.done, result.certified, result.probability) == (True, False, 0.5)
+    assert (result.done, result.certified, result.probability) == (True, False, pytest.approx(2 / 3))
 
 
 def test_no_successes_do_not_beat_a_small_rate():

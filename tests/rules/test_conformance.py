@@ -92,8 +92,9 @@ def test_the_unit_and_the_origin_change_nothing(rule, model):
 def test_below_mirrors_above(rule, model):
     for options in SCHEDULES:
         design, values = problem(rule, model, **options, **({"target": 0.0625} if "control" in options else {}))
-        mirrored = design.replace(direction="below", target=design.target if design.control else 1 - design.target)
-        assert_same(live(design, values), live(mirrored, 1 - values))
+        top = 1 if model.binary else -8  # numbers that could all be positive would be taken for a long tail
+        mirrored = design.replace(direction="below", target=design.target if design.control else top - design.target)
+        assert_same(live(design, values), live(mirrored, top - values))
 
 
 def test_the_order_of_tells_is_irrelevant(rule, model):

@@ -56,6 +56,7 @@ class Claim:
     first: Row  # the metric's rows of evidence run from `first` to `control`, which is empty where there is none
     control: Row
     within_rounds: bool  # arms are compared with the control round by round
+    paired: bool  # or item by item
     relative: bool
     margin: float
     sign: float
@@ -74,6 +75,7 @@ class Claim:
     memory: Any = ()
     # Set by whoever supplies the observations.
     exact: bool = False
+    calibrating: bool = False
     value_range: float = 0.0  # from the best value to the worst, where values are a few grades; else 0
     inflation: float = 1.0  # the factor by which dependence raises the variance of a mean
 

@@ -31,6 +31,7 @@ def new_claims(design: Design) -> list[Claim]:
             first=place * rows,
             control=(place + 1) * rows - 1,
             within_rounds=question.controlled and not question.paired,
+            paired=question.paired,
             relative=relative,
             margin=question.target if question.controlled and relative == question.relative else 0.0,
             sign=question.sign,

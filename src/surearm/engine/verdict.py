@@ -63,6 +63,7 @@ def weigh(engine: Engine, m: int, i: int) -> float:
     """The evidence that arm `i` meets claim `m`, which is 0 without posterior success."""
     run, arms, claims, evidence = engine
     claim = claims[m]
+    claim.calibrating = run.bar == math.inf
     widening = math.sqrt(claim.inflation)
     score: float = invoke(claim.judge, claim, evidence, claim.first + i) / widening
     claim.judged /= widening

@@ -26,6 +26,7 @@ from surearm.experiment.state import State
 from surearm.limits import MAX_BUDGET
 
 _MOST = 1000 * MAX_BUDGET
+_NEAR = 0.85  # of the bar in force: a look that falls shorter is not worth a calibration, and the experiment goes on
 
 
 class Receipt(NamedTuple):
@@ -115,17 +116,17 @@ def _decide(journal: Journal) -> None:
     if not (run.finished or out_of_budget(run) or (run.stop_early and run.rounds and state.traffic.departed)):
         return
     over = run.last or run.hopeless or out_of_budget(run) or all(arm.dropped for arm in state.arms[:-1])
-    if over or _judge(journal).run.evidence > state.run.bar:  # on the traffic and the dependence that there were
+    if over or _judge(journal, _NEAR * run.bar) > state.run.bar:  # on the traffic and the dependence that there were
         _finish(journal, run.round, hopeless=run.hopeless)
 
 
-def _judge(journal: Journal) -> Any:
-    """Weigh the evidence, and if it needs a bar other than the one in force, record that."""
+def _judge(journal: Journal, least: float) -> float:
+    """Return the evidence. If it exceeds `least` and needs a bar other than the one in force, record that bar."""
     state = journal.current()
-    engine = verdict.weighed(state)
-    if engine.run.evidence > 0 and (calibration := verdict.new_calibration(state)):
+    evidence = verdict.weighed(state).run.evidence
+    if evidence > least and (calibration := verdict.new_calibration(state)):
         journal.record(calibration)
-    return engine
+    return evidence
 
 
 def _finish(journal: Journal, number: int, *, hopeless: bool = False, unspent: int = 0) -> None:
@@ -144,7 +145,7 @@ def settle(journal: Journal) -> None:
     run = state.run
     if state.course.finished:
         if verdict.bar_is_outdated(state):
-            _judge(journal)
+            _judge(journal, 0.0)
     elif run.owed == 0 and not run.daily and (run.last or out_of_budget(run)):
         close(journal) if state.course.open else _decide(journal)
 
@@ -252,9 +253,9 @@ def reach(journal: Journal, number: int | None) -> int:
 
 
 def _mark_unasked(state: State, told: Told) -> None:
-    """Sort the arms that are not owed this into those that make up for missing data, and excess."""
+    """Sort the arms that have had their turn into those that make up for missing data, and excess."""
     arms = {name: state.arms[state.rows[name]] for name in (group.arm for group in told.groups)}
-    unasked = [name for name, arm in arms.items() if not state.is_open(told.round) or arm.told >= arm.asked]
+    unasked = [name for name, arm in arms.items() if not state.is_open(told.round) or arm.told >= max(1, arm.asked)]
     told.awaited = tuple(name for name in unasked if name in state.corrections.awaited)
     told.excess = tuple(name for name in unasked if name not in state.corrections.awaited)
 

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from surearm.core.contrast import contrast, contrast_moments, control_factor
 from surearm.core.kernel import declare, invoke, kernel
 from surearm.core.state import Claim, Evidence
+from surearm.models.tails import tail_score
 
 _WIDE = 16.0  # an arm with this many times the variance of the calmer arms says little about them
+_BORROWED = 2.0  # the degrees of freedom that an arm takes from the pool
+_BORROWED_IN_CALIBRATION = 0.3  # the difference is a margin for few values that are far from normal
+_WIDEST_LOGNORMAL = 3.0  # as a coefficient of variation; beyond it, the skew that is seen is the larger
+_TO_SHOW_SKEW = 30.0  # observations, for each unit of its square
 
 
 @dataclass(slots=True)
@@ -16,6 +21,8 @@ class Pool:
 
     variance: float = 0.0
     skew: float = 0.0  # the third moment over the variance
+    span: float = 0.0  # while no arm shows any spread: how far from the target the furthest lies
+    unaided: bool = False
 
 
 pool_of = declare(Pool)
@@ -37,6 +44,10 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
     shared.variance = shared.skew = claim.rarity = 0.0
     claim.blind = m2 == 0
     if claim.blind:
+        shared.span = 0.0
+        for i in range(claim.first, claim.control):
+            if not evidence[i].excluded and evidence[i].count:
+                shared.span = max(shared.span, abs(contrast(claim, evidence[i], evidence[claim.control])[0]))
         return
     calm_m2, calm_df = 0.0, 0
     for i in range(claim.first, claim.control + 1):
@@ -48,8 +59,12 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
         m2, m3 = _capped_moments(claim, evidence, _WIDE * calm_m2 / calm_df, widest)
     shared.variance = m2 / df
     shared.skew = m3 / m2
-    if shared.skew < 0:
-        claim.rarity = shared.skew * shared.skew / shared.variance
+    third = min(0.0, shared.skew * shared.variance)
+    for i in range(claim.first, claim.control if claim.sign < 0 else 0):
+        own = evidence[i]
+        if 4 * own.df > df and not own.excluded:
+            third = min(third, _hidden_third(claim, own, shared.variance, 0.0) / 4)
+    claim.rarity = (third / shared.variance) ** 2 / shared.variance
 
 
 @kernel
@@ -71,11 +86,35 @@ def _capped_moments(claim: Claim, evidence: list[Evidence], cap: float, widest: 
 
 
 @kernel
-def _variance(shared: Pool, own: Evidence) -> float:
+def _variance(shared: Pool, own: Evidence, borrowed: float) -> float:
     """The pool can raise an arm's variance, and never lower it."""
     if own.m2 == 0:
         return shared.variance
-    return max(own.m2 / own.df, (own.m2 + 2 * shared.variance) / (own.df + 2))
+    return max(own.m2 / own.df, (own.m2 + borrowed * shared.variance) / (own.df + borrowed))
+
+
+@kernel
+def _hidden_third(claim: Claim, own: Evidence, variance: float, distance: float) -> float:
+    """Where large values are the bad ones and none can be negative, a small sample hides the long tail that such
+    values tend to have. So the skew is taken to be a lognormal's, until there are enough values to show it.
+    Returns the most that the third moment is taken to be."""
+    level = claim.origin - own.mean
+    if claim.sign > 0 or claim.value_range or level <= 0 or own.m2 == 0 or claim.paired:
+        return math.inf
+    seen = own.m2 / own.count
+    if -own.m3 / own.count < seen * (seen / level - level) * (1 - 1e-9):  # only negative values give so little skew
+        return math.inf
+    luck = math.pow(1 + distance / level, 0.15)  # a sample that is spared the tail is too even, too
+    variation = min(luck * math.sqrt(variance) / level, _WIDEST_LOGNORMAL)
+    skew = variation * (3 + variation * variation)
+    return -variance * math.sqrt(variance) * skew / (1 + own.count / (_TO_SHOW_SKEW * skew * skew))
+
+
+@kernel
+def _unspoilt(distance: float, n: float, reach: float) -> float:
+    """The score at which n values rule out the share of others, each `reach` away, that would undo this distance."""
+    surprise = -n * math.log1p(-min(0.999, abs(distance) / reach))
+    return math.copysign(max(0.0, tail_score(-surprise - math.log1p(math.exp(-surprise)))), distance)
 
 
 @kernel
@@ -83,12 +122,20 @@ def read(claim: Claim, own: Evidence, control: Evidence, prior_sum: float) -> tu
     """Return the arm's score, the standard deviation that it rests on, its size, and its effect."""
     shared = pool_of(claim)
     distance, size = contrast(claim, own, control)
-    variance = _variance(shared, own)
-    if size == 0 or variance == 0:
+    borrowed = _BORROWED_IN_CALIBRATION if shared.unaided else _BORROWED
+    variance = _variance(shared, own, borrowed)
+    if size == 0:
         return 0.0, math.sqrt(variance), size, 0.0
+    count = min(own.count, control.count) if claim.within_rounds else own.count
+    if variance == 0:
+        reach = claim.value_range or abs(distance) + max(shared.span, abs(distance))
+        z = _unspoilt(distance, count, reach) if abs(distance) > 1e-13 * abs(own.mean) else 0.0
+        return z, 0.0, size, z / math.sqrt(size + 1)
     third = min(own.m3 / own.count, shared.skew * variance)
+    if distance > 0:
+        third = min(third, _hidden_third(claim, own, variance, distance))
     if claim.within_rounds:
-        other = _variance(shared, control)
+        other = _variance(shared, control, borrowed)
         other_third = max(0.0, control.m3 / control.count, shared.skew * other)  # its skew never excuses the arm's
         factor = control_factor(claim, control)
         variance, third = contrast_moments(own, factor, size, variance, third, other, other_third)
@@ -100,6 +147,8 @@ def read(claim: Claim, own: Evidence, control: Evidence, prior_sum: float) -> tu
         if third < 0 and x > 1e-5:
             square *= 2 * (x - math.log1p(x)) / (x * x)
         square /= 1 + square / (2 * own.count)  # as Student's t does: few observations cannot give certainty
+        if claim.value_range and distance * count < claim.value_range * (square + 3):
+            square = min(square, _unspoilt(distance, count, claim.value_range) ** 2)
     return math.copysign(math.sqrt(square), z), sd, size, distance / sd
 
 
@@ -111,11 +160,11 @@ def score(claim: Claim, own: Evidence, control: Evidence) -> None:
 @kernel
 def judge(claim: Claim, evidence: list[Evidence], row: int) -> float:
     """What a hopeful prior mean adds depends on the unknown scale and cannot be calibrated, so it earns nothing."""
-    own = evidence[row]
+    own, shared = evidence[row], pool_of(claim)
     claim.judged = own.score
-    if claim.prior_sum > 0 and claim.calibrated:
-        hoped, claim.prior_sum = claim.prior_sum, 0.0
-        invoke(claim.score, claim, own, evidence[claim.control])
-        earned, own.score, claim.prior_sum = own.score, claim.judged, hoped
-        return earned
-    return own.score
+    if not (claim.calibrating or (claim.prior_sum > 0 and claim.calibrated)):
+        return own.score
+    prior_sum, claim.prior_sum, shared.unaided = claim.prior_sum, min(0.0, claim.prior_sum), claim.calibrating
+    invoke(claim.score, claim, own, evidence[claim.control])
+    earned, own.score, claim.prior_sum, shared.unaided = own.score, claim.judged, prior_sum, False
+    return earned
