@@ -156,6 +156,7 @@ def test_an_item_logged_for_each_filter(read, refusal):
         '[{"arm": "a", "value": 1}, {"arm": "a", "value": "3"}, {"arm": "b", "value": 5}]',
         '{"arm": ["a", "a", "b"], "value": [1, 3, 5], "tags": ["x"]}',
         '{"a": [1, 3], "b": [5]}',
+        '```json\n// two arms\n{"a": [1, 3], "b": [5]}\n```\n',
         '{"runs": [{"arm": "a", "value": [1, 3]}, {"arm": "b", "value": [5]}]}',
         "a,b\n1,5\n3,\n",
         "day;a;b\n2026-03-02;1,0;5\n\n2026-03-03;3\n",

@@ -15,11 +15,12 @@ from surearm.errors import InputError
 from surearm.tables.names import key
 from surearm.tables.table import HEAD_ROWS, Batches, Grid
 
+BETWEEN = r"(?:\s|(?:```|//|# )[^\n]*+)*+"  # space, code fences and comments around documents
 Route = tuple[str, ...]  # the lists to go through, each named within its record, and then the field
 
 
 def json_grid(text: str, outcomes: Sequence[str] = (), others: Sequence[str] = ()) -> Grid:
-    records, at, decoder, space = [], 0, json.JSONDecoder(), re.compile(r"\s*")
+    records, at, decoder, space = [], 0, json.JSONDecoder(), re.compile(BETWEEN)
     try:
         while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             document, at = decoder.raw_decode(text, at)

@@ -9,7 +9,7 @@ from surearm.metric import Metric
 from surearm.quantities import parse_quantity
 from surearm.tables.layout import FOUND, SPREADS, Roles, column, find_header, missing, stacked
 from surearm.tables.names import arm_text, key, listed, shown, visible
-from surearm.tables.table import Table, check_size
+from surearm.tables.table import Group, Table, check_size
 
 
 def read_table(
@@ -108,10 +108,15 @@ def read_table(
             either = {role_of[name] for name in (*binary, *flags) if name in role_of}
             crossed = groups.merge_repeats(data, either, covariates)
         found = groups.group_rows(data, metrics, role_of, keep_values) if len(data) else []
-    spellings: dict[str, str] = {}
-    alike = [name for name in dict.fromkeys(g.arm for g in found) if spellings.setdefault(key(name), name) != name]
-    notes += [f"The arms {listed([spellings[key(name)], name])} differ only in spelling." for name in alike[:3]]
-    return Table(found, left_out, unit, crossed, (*notes, *data.notes), identity)
+    return Table(found, left_out, unit, crossed, (*notes, *data.notes, *_alike(found)), identity)
+
+
+def _alike(groups: list[Group]) -> list[str]:
+    """Point out arms that may be one, misspelled."""
+    spellings: dict[str, list[str]] = {}
+    for arm in dict.fromkeys(group.arm for group in groups):
+        spellings.setdefault(key(arm).strip(".*"), []).append(arm)
+    return [f"The arms {listed(arms)} differ only in spelling." for arms in spellings.values() if len(arms) > 1][:3]
 
 
 def _check_fit(layout: dict[str, int], metrics: Sequence[Metric], cumulative: bool) -> None:

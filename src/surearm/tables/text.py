@@ -15,7 +15,7 @@ import pyarrow.csv
 from surearm.errors import InputError
 from surearm.tables.columns import matches, spelled
 from surearm.tables.names import shown
-from surearm.tables.nested import json_grid
+from surearm.tables.nested import BETWEEN, json_grid
 from surearm.tables.table import HEAD_ROWS, MAX_ROWS, Batches, Cells, Grid, Ints, check_size
 
 BLOCK = 1 << 22
@@ -40,7 +40,7 @@ def text_grids(opened: Opener, wanted: Sequence[Sequence[str]]) -> list[Grid]:
     if "\0" in top[:100]:
         raise InputError(f"the file has bytes that are not text, and its format is unknown. {FORMATS}")
     with opened() as file, io.TextIOWrapper(file, encoding) as stream:
-        if re.match(r'\s*(\[\s*)*\{\s*["}]|\s*\[\s*[]["]', top):
+        if re.match(BETWEEN + r'((\[\s*)*\{\s*["}]|\[\s*[]["])', top):
             check_size(len(text := stream.read(MAX_JSON + 1)), MAX_JSON, "characters of JSON")
             return [json_grid(text, *wanted)]
         top = "".join(f"{line}\n" for line in _block(stream, 1 << 16).split("\n")[:HEAD_ROWS])
