@@ -26,9 +26,10 @@ def test_the_budget_is_used_and_never_exceeded(rule, control):
             exp = sa.Experiment(design(budget=budget, costs=PRICES, rule=rule, control=control, **pace))
             asked = requests(exp)
             paid = sum(Fraction(str(PRICES[arm])) * n for owed in asked for arm, n in owed.items())
-            assert exp.result().spent == float(paid) and paid <= Fraction(str(budget))
+            assert exp.result().spent == float(paid)
+            assert paid <= Fraction(str(budget))
             assert pace.get("stop_early") or paid > budget - 3.1
-            assert asked[0].keys() == PRICES.keys()
+            assert asked[0].keys() == PRICES.keys() or (rule == "optimistic" and "rounds" not in pace)
             assert control is None or all(control in owed and len(owed) > 1 for owed in asked)
             assert sa.simulate(exp.design, [0, 0.5, 0], 20).outcomes["spent"].max() <= budget * (1 + 1e-12)
 
@@ -67,6 +68,12 @@ def test_of_two_good_arms_the_cheap_one_is_measured():
     options = {"rule": "optimistic", "stop_early": True, "costs": {"a": 30}}
     counts = sa.simulate(design(budget=2_000, **options), [0.2, 0.2, -0.2], 500).mean_counts
     assert counts[1] > 20 * counts[0]
+
+
+def test_a_dear_arm_is_tried_only_once_the_cheap_ones_disappoint():
+    priced = design(budget=1_000, costs={"c": 50}, rule="optimistic", stop_early=True)
+    assert sa.simulate(priced, [1, 0, 1], 200).mean_counts[2] < 0.2
+    assert sa.simulate(priced, [-0.3, -0.3, 1.5], 200).certified_true.value > 0.95
 
 
 def test_a_priced_run_resumes(start):

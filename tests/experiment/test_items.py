@@ -38,7 +38,8 @@ def test_every_arm_walks_one_shuffle_and_the_run_ends(rule, control):
             assert all(items == longest[: len(items)] and items for items in given.values())
             assert len(set(longest)) == len(longest)
             assert result.counts == {arm: len(items) for arm, items in given.items()}
-            assert result.done and result.spent <= budget
+            assert result.done
+            assert result.spent <= budget
             if control:
                 assert result.counts["old"] == max(result.counts[arm] for arm in exp.design.contenders)
             if not pace:
@@ -63,7 +64,8 @@ def test_nothing_is_asked_once_the_last_arm_with_items_is_dropped():
     for arm in ARMS[:3]:
         exp.tell(arm, grades()[arm], items=range(40))
     exp.drop("bad")
-    assert exp.ask() == {} and exp.done
+    assert exp.ask() == {}
+    assert exp.done
 
 
 @pytest.mark.parametrize("direction", ["above", "below"])
@@ -130,7 +132,8 @@ def test_a_failure_costs_its_item_and_no_other(rule, control):
             Measuring(exp).record_failure(exp.round, arm, 1, "no answer", items=[item])
         else:
             exp.tell(arm, values[arm][item], items=item)
-    assert exp.done and set(asked.values()) == {1}
+    assert exp.done
+    assert set(asked.values()) == {1}
     assert all((arm, item) in asked for arm in ARMS for item in range(12) if item != 5)
 
 

@@ -24,6 +24,7 @@ LEAST_PROMISE, MOST_PROMISE = -2.2, 2.0
 DARING, DARING_BY_CROWD, DARING_BY_PROMISE, DARING_BY_LEFT = 0.1, 0.65, 0.2, 1.1
 REACH, REACH_BY_CROWD, REACH_BY_PROMISE = -0.4, 2.0, 1.65
 LATER = 0.85  # the share of what is left that the leader can count on
+UNTRIED = 2.5  # a dear arm waits for its first observation as if about this many had fallen on the target
 # Designs in rounds, where "few" is 1 / rounds.
 ROUNDS_DARING, CONTROL_DARING, ROUNDS_DARING_BY_FEW, ROUNDS_DARING_BY_LATER = -1.8, -0.8, 5.5, 2.4
 ROUNDS_REACH, ROUNDS_REACH_BY_FEW, ROUNDS_REACH_BY_CROWD, ROUNDS_REACH_BY_PROMISE = -0.7, 6.4, 1.6, 0.4
@@ -49,7 +50,7 @@ aim_of = declare(Aim)
 @kernel
 def index(run: Run, arm: Arm) -> float:
     """The effect, plus optimism, less the effect that would pass, less what the open request may yet reveal."""
-    aim, size = aim_of(run), max(0.5, arm.size)
+    aim, size = aim_of(run), max(0.5, arm.size if arm.count else UNTRIED * (arm.price - 1))
     n, unseen = size, 0.0
     if arm.asked:
         n += arm.asked * (arm.size + 1) / (spend(arm) + 1)
@@ -158,6 +159,9 @@ def allocate(run: Run, arms: Arms) -> None:
     if run.round == 0 or (run.daily and run.round + 0.5 < _opening(run, run.rounds) * run.rounds):
         total = int(_opening(run, rounds) * run.budget) if rounds else run.budget // OPENING
         deal(run, arms, total + run.arms // 2)
+        for i in range(run.arms if run.scarce and not rounds else 0):  # the index says when to try the dear ones
+            if arms[i].asked < arms[i].price:
+                arms[i].asked = 0
     elif rounds == 0:
         _step(run, arms)
     elif rounds > 1:
