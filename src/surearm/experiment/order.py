@@ -27,7 +27,8 @@ def describe(values: NDArray[np.float64]) -> list[float]:
         return []
     steps, cuts = np.diff(values), _cuts(len(values))
     means = np.add.reduceat(values, cuts[:-1]) / np.diff(cuts)
-    return [float(steps @ steps), float(values[0]), float(values[-1]), *means.tolist()]
+    squares = np.einsum("i,i", steps, steps)  # `@` would wake the threads of BLAS for every call
+    return [float(squares), float(values[0]), float(values[-1]), *means.tolist()]
 
 
 def _cuts(n: int) -> list[int]:
