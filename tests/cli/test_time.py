@@ -36,7 +36,7 @@ def test_a_margin_that_is_not_met(surearm, clock):
 
 
 def test_a_limit(surearm, clock):
-    assert "Certified: 'echo fast' takes less than 80 ms" in surearm("time 'echo old' 'echo fast' --limit 0.08s")
+    assert "Certified: arm 'echo fast' has a mean below 80 ms." in surearm("time 'echo old' 'echo fast' --limit 0.08s")
 
 
 def test_warm_up_and_preparation_are_not_timed(surearm, clock):

@@ -71,7 +71,7 @@ def test_a_dropped_arm_is_named_so_everywhere():
 @pytest.mark.parametrize(
     ("bar", "stop_early", "drawn", "said"),
     [
-        (2.9, False, [2.9], "calibrated bar of 2.90"),
+        (2.9, False, [2.9], "above a bar of 2.90"),
         (1.9, True, [], "discounted for small counts"),
         (0.0, False, [], "needs no higher bar"),
         (None, False, [], "has not been needed"),
@@ -128,3 +128,11 @@ def test_a_wide_range_of_budgets_is_logarithmic():
     axis = logarithmic("", [100, 1e6])
     assert list(axis.ticks.values()) == ["100", "1k", "10k", "100k", "1M"]
     assert axis.place(1e4) == 50
+
+
+def test_a_very_bad_arm_leaves_the_charts_and_does_not_squash_them():
+    result = run(design(["a", "b", "awful"], 900, rounds=4), [0.3, 0, -500]).result()
+    arms, evidence = chart(result, "Arms"), chart(result, "Evidence")
+    assert arms.axis.place(arms.rows[0].estimate.high) - arms.axis.place(arms.rows[0].estimate.low) > 10
+    assert evidence.y.place(result.score) - evidence.y.place(0) > 40
+    assert "An arrow points off the chart" in result.report()

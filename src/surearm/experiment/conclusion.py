@@ -5,6 +5,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
+from surearm.core.state import Run
 from surearm.engine.verdict import weigh
 from surearm.experiment import diagnostics
 from surearm.experiment.estimates import Estimator, Reading
@@ -99,23 +100,29 @@ def _interval(reader: Estimator, plain: Estimate | None, bound: float | None) ->
 
 
 def _even_split(judgement: Judgement, readers: list[Estimator]) -> float | None:
-    """The spend at which the certified arm's observed effect would just pass, were all arms measured equally.
+    """The spend at which the certified arm's observed effect would just pass under the rule `uniform`.
 
-    A score grows with the root of its size, and must pass Sidak's bound on the best of so many chance scores.
+    A score grows with the root of its size.
     """
     design, (run, arms, _, evidence) = judgement.state.design, judgement.engine
     counts = [arms[row].count for row in range(run.arms) if not judgement.state.is_dropped(row)]
     if design.rule == "uniform" or max(counts) <= _UNEVEN * min(counts) + 1:
         return None
-    rate = design.false_rate
-    needed = max(run.credible, score_beyond(1 - (1 - rate) ** (1 / run.arms)) if rate else 0.0)
-    each = 2.0
+    needed, each = _beyond_chance(run, design.false_rate), 2.0
+    control = 1.0 if design.items else math.sqrt(run.arms)  # its count, in counts of another arm
     for reader in readers:
         score, size = reader.reading(run.winner).score, evidence[reader.claim.first + run.winner].size
         if not score:
             return None
-        each = max(each, size * (needed / score) ** 2 * (2 if reader.claim.within_rounds else 1))
-    return math.ceil(each) * math.fsum(map(design.price, design.arms))
+        each = max(each, size * (needed / score) ** 2 * (1 + reader.claim.within_rounds / control))
+    return math.ceil(each) * math.fsum(
+        design.price(arm) * (control if arm == design.control else 1) for arm in design.arms
+    )
+
+
+def _beyond_chance(run: Run, rate: float | None) -> float:
+    """Posterior success, and Sidak's bound on the best of so many chance scores."""
+    return max(run.credible, score_beyond(1 - (1 - rate) ** (1 / run.arms)) if rate else 0.0)
 
 
 def _holds(judgement: Judgement, m: int) -> bool:
@@ -130,11 +137,12 @@ def _guardrail(judgement: Judgement, reader: Estimator) -> GuardrailResult:
     reading, guardrail = reader.reading(judgement.engine.run.winner), judgement.state.design.guardrails[reader.m - 1]
     mean = reading.mean.value if isinstance(reading.mean, Estimate) else reading.mean
     rows = (judgement.engine.evidence[reader.claim.first + row] for row in range(judgement.engine.run.arms))
-    outcome = judgement.engine.evidence
+    outcome, run = judgement.engine.evidence, judgement.engine.run
+    good = _beyond_chance(run, 0.05)
     blocks = [
         judgement.state.names[row]
         for row, own in enumerate(rows)
-        if outcome[row].score >= judgement.engine.run.credible > own.score and not own.excluded
+        if outcome[row].score >= good and own.score < run.credible and not own.excluded
     ]
     holds = _holds(judgement, reader.m)
     return GuardrailResult(guardrail, reading.tested, holds, mean, reading.score, reader.rates, tuple(blocks))

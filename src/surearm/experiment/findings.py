@@ -33,7 +33,7 @@ class GuardrailResult(NamedTuple):
 
     estimate: its mean, or with a control its lift, with a 95% interval.
     holds: whether it is shown to hold, as surely as a certificate needs.
-    blocks: the arms that look good on the outcome, and are not shown to keep to this.
+    blocks: the arms that look better on the outcome than chance would make them, and are not shown to keep to this.
     """
 
     guardrail: Guardrail

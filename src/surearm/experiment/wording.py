@@ -7,7 +7,7 @@ from datetime import datetime
 from surearm.design import Design
 from surearm.display import counted as counted
 from surearm.display import labelled, paragraph, table
-from surearm.experiment.findings import ArmResult, Findings, GuardrailResult
+from surearm.experiment.findings import ArmResult, Findings
 from surearm.metric import Metric
 from surearm.models.base import Question
 from surearm.report import scales
@@ -31,12 +31,12 @@ _RULES = {
 }
 
 
-def text(result: Findings) -> str:
-    """For a terminal."""
+def text(result: Findings, most: int = _SHOWN) -> str:
+    """For a terminal, with a row for at most so many arms."""
     head = [result.design.title, verdict(result), upshot(result)]
-    arms = table(rows(result, _SHOWN))
-    if len(result.arms) > _SHOWN:
-        arms += f"\nand {counted(len(result.arms) - _SHOWN, 'more arm')}"
+    arms = table(rows(result, most))
+    if len(result.arms) > most:
+        arms += f"\nand {counted(len(result.arms) - most, 'more arm')}"
     rivals = [
         f"'{row.arm}' {percent(row.probability)}"
         for row in result.ranked[1 : _NAMED + 2]
@@ -80,16 +80,25 @@ def _all_claims(design: Design, rates: bool = False) -> str:
     return claim(design, rates) + f" and keeps to the guardrail{'s' * (guardrails > 1)}" * (guardrails > 0)
 
 
-def _held_back(result: Findings, guardrail: GuardrailResult) -> list[str]:
-    """The arms that look good on the outcome, and are not shown to keep to this guardrail."""
-    leader = [result.arm] if result.arm and result.outcome_holds and not guardrail.holds else []
-    return list(dict.fromkeys([*leader, *guardrail.blocks]))
+def _held_back(result: Findings) -> dict[str, list[str]]:
+    """By guardrail, the arms that look good on the outcome and are not shown to keep to it."""
+
+    def looks_good(question: Question, found: Estimate | None) -> bool:
+        return found is not None and _oriented(question, found).value > 0
+
+    held: dict[str, list[str]] = {}
+    ahead = looks_good(result.design.question, result.interval)
+    for each, question in zip(result.guardrails, result.design.questions[1:], strict=False):
+        leader = not each.holds and (result.outcome_holds or (ahead and not looks_good(question, each.estimate)))
+        if arms := [result.arm, *each.blocks] if leader and result.arm else list(each.blocks):
+            held.setdefault(metric_name(question), []).extend(arms)
+    return held
 
 
 def _on_guardrails(result: Findings) -> str:
     if result.certified and result.guardrails:
         return "The guardrail held." if len(result.guardrails) == 1 else "The guardrails held."
-    obstacles = {each.metric: arms for each in result.guardrails if (arms := _held_back(result, each))}
+    obstacles = _held_back(result)
     if not obstacles:
         return ""
     arms = list(dict.fromkeys(arm for arms in obstacles.values() for arm in arms))
@@ -186,6 +195,8 @@ def _subject(result: Findings) -> Facts:
         each = " for each user" * bool(design.user and not metric.per)
         better = "higher" if design.direction == "above" else "lower"
         yield "Metric", f"{metric_name(design.question)}{each}{unit}; {better} is better."
+    if result.hopeless or not result.done:  # other verdicts state it
+        yield "Goal", f"An arm that {_all_claims(design, result.rates)}."
     labels = [label for label in result.dates if not label.isdigit() or len(label) == 8]
     if labels:
         yield "Dates", " to ".join(dict.fromkeys([labels[0], labels[-1]]))
@@ -270,7 +281,7 @@ def _ruled_out(result: Findings) -> Facts:
         who = "No arm is likely" if highest else f"'{arm}' is unlikely"
         said.append(f"{who} to do better than {best}.")
     if said and len(short) < len(standing) and result.done and not result.outcome_holds:
-        said.append("This does not show that no arm is good enough.")
+        said.append("A good arm may have been missed.")
     yield "Ruled out", " ".join(said) or "Nothing: there are too few data."
 
 
@@ -372,7 +383,7 @@ def _of_budget(design: Design, spent: float) -> str:
 def rows(result: Findings, most: int) -> list[dict[str, str]]:
     design, question = result.design, result.design.question
     level, scale = scales.level(question, result.rates), scales.tested(question, result.rates)
-    standings = {arm: f"held back by {each.metric}" for each in result.guardrails for arm in _held_back(result, each)}
+    standings = {arm: f"held back by {metric}" for metric, arms in _held_back(result).items() for arm in arms}
     standings |= {arm: "also passed" if place else "certified" for place, arm in enumerate(result.passed)}
     listed = []
     for row in result.ranked[:most]:

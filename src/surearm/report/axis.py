@@ -15,9 +15,9 @@ class Axis:
     ticks: dict[float, str]
     log: bool = False
 
-    def place(self, value: float) -> float:
+    def place(self, value: float, *, clipped: bool = True) -> float:
         """How far along the axis a value lies, from 0 to 100."""
-        value = min(self.high, max(self.low, value))
+        value = min(self.high, max(self.low, value)) if clipped else value
         low, at, high = (math.log(each) if self.log else each for each in (self.low, value, self.high))
         return round(100 * (at - low) / (high - low), 2)
 

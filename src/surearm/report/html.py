@@ -12,7 +12,8 @@ _OVERHANG = 3.5  # how far a label may pass an end of its axis, in hundredths of
 
 
 def _path(chart: Curves, xs: Sequence[float], ys: Sequence[float]) -> str:
-    return " ".join(f"{chart.x.place(x):g},{100 - chart.y.place(y):.4g}" for x, y in zip(xs, ys, strict=True))
+    heights = (min(9999, 100 - chart.y.place(y, clipped=False)) for y in ys)
+    return " ".join(f"{chart.x.place(x):g},{y:.4g}" for x, y in zip(xs, heights, strict=True))
 
 
 def _pinned(axis: Axis, value: float, label: str) -> str:

@@ -70,7 +70,7 @@ class _SpeedUp(Scale):
     def decimals(self, shown: float, width: float) -> int:
         if 0 < shown < 0.1:
             return 1 - math.floor(math.log10(shown))
-        return 0 if shown >= 10 else 1 if shown >= 1.5 else 2 if abs(shown - 1) >= 0.01 else 3
+        return 0 if shown >= 10 else 1 if shown >= 1.5 else 3 if 1 < shown < 1.01 and width < 0.05 else 2
 
     def exact(self, value: float, sign: str = "") -> str:
         return f"{self.shown(value):.3g}x"

@@ -5,20 +5,21 @@ import math
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 from surearm.design import Design
-from surearm.display import paragraph, printable, table
+from surearm.display import paragraph
 from surearm.errors import InputError, MeasurementError
+from surearm.experiment import wording
 from surearm.experiment.experiment import Experiment
-from surearm.experiment.findings import ArmResult
 from surearm.experiment.measuring import Measuring
 from surearm.experiment.result import Result
 from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
 from surearm.progress import progress
+from surearm.report.scales import SPEED_UP, Scale
 from surearm.runner.commands import Command, execute, fill
 from surearm.runner.loop import Runner
 from surearm.runner.samplers import Sampler
@@ -168,7 +169,7 @@ def budgeted(design: Design, prices: Mapping[str, float], runs: int | None, mill
         price = costs[design.control] if design.control else max(cheapest, min(design.target, max(costs.values())))
         milliseconds = 2 * once + price * min(max(500 * count / price, 60 + 2 * count), 100 + 40 * count)
     if milliseconds < once:
-        raise InputError(f"the budget cannot run each command once, which takes {duration(once)}")
+        raise InputError(f"the budget cannot run each command once, which takes {Scale('ms').text(once)}")
     if max(costs.values()) <= _ALIKE * cheapest:
         return design.replace(budget=round(milliseconds / once * count))
     return design.replace(budget=math.ceil(milliseconds), costs=costs)
@@ -176,7 +177,7 @@ def budgeted(design: Design, prices: Mapping[str, float], runs: int | None, mill
 
 @dataclass(frozen=True)
 class Timing:
-    """A result in the words of benchmarks. failed: why each command that is out failed."""
+    """A result with its speed-up. failed: why each command that is out failed."""
 
     result: Result
     failed: dict[str, str]
@@ -194,60 +195,19 @@ class Timing:
 
     @property
     def verdict(self) -> str:
-        result, design = self.result, self.result.design
-        if design.control is None:
-            claim = f"takes less than {duration(design.target)} on average"
-            figures = f"Its mean is {duration(result.means.get(result.arm or ''))}, at most {duration(result.bound)}"
-        else:
-            claim = f"beats '{design.control}'" + f" by more than {100 * design.target:.3g}%" * (design.target > 0)
-            figures = f"It is {_times(self.speedup)} faster, at least {_times(self.speedup_at_least, down=True)}"
-        if result.certified:
-            return f"Certified: '{result.arm}' {claim}. {figures}."
-        why = "None is likely to, so it stopped early." if result.hopeless else "A larger --budget may settle it."
-        return f"Not certified: it was not shown that any command {claim}. {why}"
-
-    def _cells(self, row: ArmResult) -> dict[str, str]:
-        control, pace = self.result.design.control, ""
-        role = " (control)" if row.arm == control else " (failed)" if row.dropped else ""
-        cells = {"command": row.arm + role, "runs": f"{row.n:,}", "mean": "" if row.dropped else duration(row.mean)}
-        if row.relative_lift and not row.dropped and (factor := _speedup(row.relative_lift.value)):
-            pace = f"{_times(factor)} faster" if factor >= 1 else f"{_times(1 / factor)} slower"
-        return cells if control is None else cells | {"beside the control": pace}
+        return f"{self.result.verdict} {wording.upshot(self.result)}".strip()
 
     def __str__(self) -> str:
-        result, design = self.result, self.result.design
-        first = {result.arm if result.certified else None: 0, design.control: 1}
-        rows = sorted(result.arms, key=lambda row: (first.get(row.arm, 2), row.dropped, row.mean or math.inf))
-        listed = table([self._cells(row) for row in rows[:_SHOWN]])
-        listed += f"\nand {len(rows) - _SHOWN:,} more commands" * (len(rows) > _SHOWN)
+        design = self.result.design
+        untitled = replace(self.result, design=design.replace(title=None))
         notes = [f"Failed, and left out: '{name}': {why}" for name, why in self.failed.items()]
-        notes += [f"Warning: {warning}" for warning in result.warnings]
-        closing = f"{sum(result.counts.values()):,} timed runs."
-        if result.certified:
-            closing += f" If no command passed, at most {design.false_rate:.0%} of such comparisons would certify one."
-            closing += " This one was not shown to be the fastest." * (len(design.contenders) > 1)
-        return "\n\n".join([printable(self.verdict), listed, *map(paragraph, [*notes, closing])])
+        notes += ["The budget is in milliseconds."] * (design.costs is not None)
+        return "\n\n".join([wording.text(untitled, _SHOWN), *map(paragraph, notes)])
 
     def to_dict(self) -> dict[str, Any]:
         names = ("verdict", "speedup", "speedup_at_least", "failed")
         return self.result.to_dict() | {name: getattr(self, name) for name in names}
 
 
-def duration(milliseconds: float | None) -> str:
-    if milliseconds is None:
-        return ""
-    value, unit = (milliseconds / 1000, "s") if milliseconds >= 1000 else (milliseconds, "ms")
-    return f"{value:.3g} {unit}" if value < 100 else f"{value:,.0f} {unit}"
-
-
 def _speedup(saved: float | None) -> float | None:
-    """From the share of the control's time that is saved."""
-    return None if saved is None or saved >= 1 else 1 / (1 - saved)
-
-
-def _times(factor: float | None, *, down: bool = False) -> str:
-    """A bound is rounded down, so that it still holds."""
-    if factor is None:
-        return "far"
-    digits = 0 if factor >= 10 else 1 if factor >= 1.5 else 2 if factor >= 1.01 or not down else 3
-    return f"{math.floor(factor * 10**digits) / 10**digits if down else factor:,.{digits}f}x"
+    return None if saved is None or saved >= 1 else SPEED_UP.shown(saved)
