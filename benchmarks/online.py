@@ -59,7 +59,9 @@ def day():
     before = user * 15_485_863 % 1000 / 10
     table = {"user_id": ids, "first_seen": seen, "arm": pa.array(arms).take(user % 8), "before": before}
     table = pa.table(table | {"revenue": rng.exponential(before + 1).round(2)})
-    design = sa.Design(arms, 4_000_000, control="old", days=14, user="user_id", metric=sa.Metric("revenue", covariates="before"))
+    design = sa.Design(
+        arms, 4_000_000, control="old", days=14, user="user_id", metric=sa.Metric("revenue", covariates="before")
+    )
     header(f"tell, {ROWS:,} rows", "seconds", "MB")
     with tempfile.TemporaryDirectory() as folder:
         from pyarrow.csv import write_csv
@@ -94,7 +96,10 @@ def agreement():
         "mean": ({}, tt.Mean("revenue")),
         "ratio": ({"per": "pages"}, tt.RatioOfMeans("revenue", "pages")),
         "mean with a covariate": ({"covariates": "before"}, tt.Mean("revenue", "before")),
-        "ratio with a covariate": ({"per": "pages", "covariates": "before"}, tt.RatioOfMeans("revenue", "pages", "before")),
+        "ratio with a covariate": (
+            {"per": "pages", "covariates": "before"},
+            tt.RatioOfMeans("revenue", "pages", "before"),
+        ),
     }
     header("against tea-tasting", "users", "lift", "relative lift")
     for n in (400, 20_000):

@@ -294,3 +294,55 @@ def test_the_ask_that_stops_early_gives_the_verdict(surearm):
 def test_a_small_share_is_not_shown_as_zero(surearm):
     surearm.init("--rounds 1", arms="25000", budget=25_000)
     assert surearm("ask exp.db").endswith(" 0.004%")
+
+
+def test_a_growing_sheet_must_replace_or_add(surearm):
+    surearm.init()
+    lines = ["arm,value", *(f"{'abc'[i % 3]},{i * i % 97 / 7:.3f}" for i in range(61))]
+    surearm.write(*lines[:-1])
+    surearm("tell exp.db data.csv")
+    surearm.write(*lines)
+    assert "--replace; if its rows are all new, with --add" in surearm.refused("tell exp.db data.csv")
+    assert "only one of" in surearm.refused("tell exp.db data.csv --replace --add")
+    told = surearm.json("tell exp.db data.csv --replace")
+    assert (told["spent"], told["replaced"], told["restated"]) == (61, 20, [1])
+    assert surearm.json("tell exp.db data.csv --add")["spent"] == 122
+
+
+def test_a_test_set_with_prices_and_a_guardrail(surearm):
+    surearm.write("why", "how", "=who", "when", name="items.txt")
+    options = "--items items.txt --costs a=0.25,b=0.5 --control a --metric right --guardrail 'wait<200ms' --rounds 1"
+    assert "on 4 items and a budget of 2.25" in surearm(
+        f"init exp.db --arms a,b --budget 2.25 {options} --false-rate none"
+    )
+    asked = surearm.json("ask exp.db -o todo.csv")
+    assert (asked["counts"], asked["items"]["a"]) == ({"a": 3, "b": 3}, asked["items"]["b"])
+    surearm.write("arm,case,right,wait", *(f"{row['arm']},{row['item']},PASS,0.1 s" for row in rows("todo.csv")))
+    assert "no column 'item'" in surearm.refused("tell exp.db data.csv")
+    assert surearm.json("tell exp.db data.csv --item case")["spent"] == 2.25
+    assert surearm.json("status exp.db")["guardrails"][0]["mean"] == 100
+
+
+def test_days(surearm, monkeypatch):
+    line = "--arms new,old,bad --control old --model bernoulli --budget 3000 --days 4 --false-rate none"
+    assert "about 3,000 observations, by the rule htg, over 4 days" in surearm(f"init exp.db {line} --seed 1")
+    assert len({surearm.json(f"init {name}.db {line}")["design"]["seed"] for name in "ab"}) == 2
+    assert "Day 1 of 4" in surearm("ask exp.db")
+    counts = ["new,250,60", "old,300,30", "bad,250,0"]
+    surearm.write("day,arm,n,successes", *(f"2026-03-0{day},{each}" for day in (1, 2) for each in counts))
+    assert "up to day 2" in surearm("tell exp.db data.csv --round-column day")
+    assert "first seen" in surearm.refused("tell exp.db data.csv --round-column day --cumulative")
+    assert "Closed day 2 of 4" in surearm("advance exp.db")
+    asked = surearm.json("ask exp.db")
+    assert (asked["day"], list(asked["shares"]), asked["weights"][2]) == (3, ["new", "old", "bad"], 0)
+    assert sum(asked["weights"]) == pytest.approx(1)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{i}\n" for i in range(200))))
+    assigned = surearm.json("assign exp.db -")["arms"]
+    assert set(assigned.values()) == {"new", "old"}
+    assert surearm("assign exp.db 7") == assigned["7"]
+    assert surearm("assign exp.db 7 8") == f"user,arm 7,{assigned['7']} 8,{assigned['8']}"
+    assert surearm("finish exp.db").startswith("Certified: arm 'new'")
+    surearm.write("day,arm,n,successes", "2026-03-02,new,250,61", "2026-03-09,new,70,1")
+    said = surearm("tell exp.db data.csv --round-column day")
+    assert "Restated day 2" in said
+    assert "Left out 70 observations from after" in said

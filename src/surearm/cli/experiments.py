@@ -1,13 +1,16 @@
 """The commands on a stored experiment."""
 
+import dataclasses
 import json
 import os
+import secrets
+import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_arms, parse_budget
+from surearm.cli.inputs import parse_arms, parse_budget, parse_output
 from surearm.cli.options import DesignOptions, Json, TableOptions
 from surearm.cli.output import emit, say, show, write
 from surearm.display import paragraph, table
@@ -36,7 +39,9 @@ def init(
         float | None, Option(parser=parse_budget, metavar="N", help="Observations in all; with --costs, money.")
     ] = None,
     options: DesignOptions,
-    seed: Annotated[int, Option(help="For calibration, and for rules that draw.")] = 0,
+    seed: Annotated[
+        int | None, Option(help="For calibration, the order of items and assign [default: 0; with --days, a new one].")
+    ] = None,
     exported: Annotated[str | None, Option("--from", metavar="FILE", help="Restore a JSON export.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -56,15 +61,20 @@ def init(
             "--sequential (feedback after each request)"
         )
     else:
-        experiment = Experiment.create(
-            stored.database, options.design(parse_arms(arms), budget, seed), name=stored.name
-        )
+        if seed is None:  # two tests with one seed would put the same users together
+            seed = secrets.randbelow(10**9) if options.days else 0
+        design = options.design(parse_arms(arms), budget, seed)
+        experiment = Experiment.create(stored.database, design, name=stored.name)
     design = experiment.design
-    pace = f"at most {counted(design.rounds, 'round')}" if design.rounds else "sequence"
+    pace = f"in at most {counted(design.rounds, 'round')}" if design.rounds else "in sequence"
+    size = f"a budget of {design.budget:,}" if design.costs else f"{design.budget:,} observations"
+    if design.days:
+        pace, size = f"over {counted(design.days, 'day')}, with the seed {design.seed}", f"about {size}"
+    test_set = f" on {counted(design.item_count, 'item')}" if design.item_count else ""
     verb, step = ("Created", "ask") if exported is None else ("Restored", "status")
     said = (
-        f"{verb} an experiment that looks for an arm that {claim(design)}: {counted(len(design.arms), 'arm')} and "
-        f"{design.budget:,} observations, by the rule {design.allocation.name}, in {pace}. Next: surearm {step}."
+        f"{verb} an experiment that looks for an arm that {claim(design)}: {counted(len(design.arms), 'arm')}"
+        f"{test_set} and {size}, by the rule {design.allocation.name}, {pace}. Next: surearm {step}."
     )
     say([said, *design.notes], {"design": design.to_dict(), "bar": experiment.bar, "notes": design.notes}, as_json)
 
@@ -73,79 +83,135 @@ def ask(
     *,
     stored: Stored,
     output: Annotated[
-        str | None, Option("--output", "-o", "--csv", metavar="FILE", help="Write CSV; - prints it.")
+        str | None,
+        Option("--output", "-o", "--csv", parser=parse_output, metavar="FILE", help="Write CSV; - prints it."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show what to measure next, as counts and traffic shares."""
+    """Show what to measure next: counts, the items of a test set, or the day's shares of traffic."""
     experiment = stored.open()
-    owed = experiment.ask()
-    run, total, shares = experiment.journal.state.run, sum(owed.values()), experiment.shares()
+    design, owed, shares = experiment.design, experiment.ask(), experiment.shares()
+    run, todo = experiment.journal.state.run, None if design.items is None else experiment.todo()
+    listed = {arm: owed.get(arm, 0) for arm in shares} if design.days else owed
     if output:
         from surearm.files import csv_text
 
-        rows = [{"round": run.round, "arm": arm, "count": n, "share": shares[arm]} for arm, n in owed.items()]
-        write(output, csv_text(["round", "arm", "count", "share"], rows))
+        rows = [{"round": run.round, "arm": arm, "count": n, "share": shares[arm]} for arm, n in listed.items()]
+        if todo is not None:
+            rows = [{"round": run.round, "arm": arm, "item": item} for arm, items in todo.items() for item in items]
+        write(output, csv_text(["round", "arm", *(["count", "share"] if todo is None else ["item"])], rows))
     if output == "-":
         return
     if as_json:
-        emit({"round": run.round, "done": not owed, "counts": owed, "shares": shares})
-    elif owed:
-        cells = [{"arm": arm, "count": f"{n:,}", "share": _share(shares[arm])} for arm, n in owed.items()]
-        together = " Serve the arms side by side, not one after another." * run.controlled
-        head = f"Round {run.round:,}{', the last,' * run.last} needs {total:,} observations.{together}"
-        emit(f"{paragraph(head)}\n\n{table(cells)}")
-    else:
+        more = {"day": design.days and run.round, "weights": list(shares.values()), "items": todo}
+        facts = {"round": run.round, "done": not owed, "counts": owed, "shares": shares}
+        emit(facts | {name: value for name, value in more.items() if value})
+    elif not owed:
         verdict = experiment.result().verdict  # with stop_early, this very ask may have ended it
         emit(paragraph(f"The experiment has finished, and nothing more is asked for. {verdict} See surearm status."))
+    elif design.days:
+        head = f"Day {run.round} of {design.days}. Split new users in these shares until the day is closed."
+        cells = [{"arm": arm, "share": _share(shares[arm]), "expected": f"{n:,}"} for arm, n in listed.items()]
+        emit(f"{paragraph(head)}\n\n{table(cells)}")
+    else:
+        head = f"Round {run.round:,}{', the last,' * run.last} needs {sum(owed.values()):,} observations."
+        head += " Serve the arms side by side, not one after another." * run.controlled
+        if todo:
+            head += f" {output} lists the items." if output else " To list the items, add -o FILE."
+        cells = [{"arm": arm, "count": f"{n:,}", "share": _share(shares[arm])} for arm, n in owed.items()]
+        emit(f"{paragraph(head)}\n\n{table(cells)}")
 
 
 def _share(share: float) -> str:
-    return f"{share:.2%}" if share >= 0.001 else f"{100 * share:.2g}%"
+    return f"{share:.2%}" if share >= 0.001 or not share else f"{100 * share:.2g}%"
+
+
+def assign(
+    *,
+    stored: Stored,
+    users: Annotated[list[str], Argument(help="Their ids, or - to read one to a line from standard input.")],
+    day: Annotated[int | None, Option(help="The day on which they were first seen [default: today].")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give each user's arm, by the day's shares: the arm alone for one id, and CSV for more."""
+    from surearm.files import csv_text
+
+    experiment = stored.open()
+    ids = [line.strip() for line in sys.stdin if line.strip()] if users == ["-"] else users
+    arms = experiment.assign(ids, day)
+    if as_json:
+        emit({"day": day or experiment.round, "arms": dict(zip(ids, arms, strict=True))})
+    elif len(users) == 1 and users != ["-"]:
+        write("-", arms[0] + "\n")
+    else:
+        write("-", csv_text(["user", "arm"], [{"user": user, "arm": arm} for user, arm in zip(ids, arms, strict=True)]))
 
 
 def tell(
     *,
     stored: Stored,
-    file: Annotated[str, Argument(help="CSV, TSV, XLSX, Parquet, or - for standard input.")],
+    file: Annotated[str, Argument(help="CSV, TSV, XLSX, Parquet, JSON, or - for standard input.")],
     key: Annotated[
         str | None, Option(help="Names this tell, so that it is safe to retry and can be retracted.")
     ] = None,
-    round_number: Annotated[int | None, Option("--round", help="The earlier round that late data belongs to.")] = None,
+    round_number: Annotated[
+        int | None, Option("--round", "--day", help="The earlier round or day that late data belongs to.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="This is a new version of a table told before.")] = False,
+    add: Annotated[bool, Option("--add", help="Its rows are all new, though they look like earlier ones.")] = False,
     columns: TableOptions,
     as_json: Json = False,
 ) -> None:
     """Record a file of observations: all of it, or nothing."""
-    from surearm.experiment.wording import counted, progress
+    experiment = stored.open()
+    receipt = experiment.tell_table(
+        file, key=key, round=round_number, replace=replace, add=add, **dataclasses.asdict(columns)
+    )
+    lines, facts = _standing(experiment)
+    more = {name: getattr(receipt, name) for name in ("skipped", "replaced", "restated", "left_out", "notes")}
+    say([str(receipt), *lines], receipt._asdict() | more | facts, as_json)
 
-    experiment, found = stored.open(), columns.read(file)
-    receipt = experiment.tell_table(found, key=key, round=round_number, cumulative=columns.cumulative)
+
+def _standing(experiment: "Experiment") -> tuple[list[str], dict[str, Any]]:
+    """Where the experiment stands, in sentences and as facts."""
     from surearm.experiment.diagnostics import split_warnings
+    from surearm.experiment.wording import progress
 
-    run, owed, done = experiment.journal.state.run, experiment.journal.state.owed(), experiment.done
-    result = experiment.result() if done else None
-    warnings = list(result.warnings) if result else split_warnings(experiment.journal.state)
+    result = experiment.result() if experiment.done else None
+    design, state = experiment.design, experiment.journal.state
+    warnings = list(result.warnings) if result else split_warnings(state)
+    owed = {} if design.days else state.owed()
     lines = [
-        f"{receipt}" + f" Left out {counted(found.skipped, 'row')} without a value." * (found.skipped > 0),
-        progress(experiment.design, run.spent, run.round, done, owed),
+        progress(design, state.spent, state.run.round, bool(result), owed),
         *([result.verdict] if result else []),
         *(f"Warning: {warning}" for warning in warnings),
     ]
-    state = {"spent": run.spent, "owed": owed, "done": done, "warnings": warnings}
-    say(lines, {**receipt._asdict(), "skipped": found.skipped, **state}, as_json)
+    return lines, {"spent": state.spent, "owed": owed, "done": bool(result), "warnings": warnings}
 
 
 def advance(*, stored: Stored, as_json: Json = False) -> None:
-    """Close a round that will not be completed."""
+    """Close the day, or a round that will not be completed."""
     experiment = stored.open()
-    was_open = experiment.journal.state.course.open
-    unused, done = experiment.advance(), experiment.done
-    closed = f"Closed round {experiment.round:,}, {unused:,} short of its request." if was_open else "No round is open."
-    after = ["Later rounds spend what is left. Next: surearm ask."]
-    if done:
-        result = experiment.result()
-        after = [result.verdict, *(f"Warning: {warning}" for warning in result.warnings)]
-    say([closed, *after], {"round": experiment.round, "unused": unused, "done": done}, as_json)
+    days, course = experiment.design.days, experiment.journal.state.course
+    closes = course.open or (days and not course.finished)  # a day may pass without having been asked for
+    unused = experiment.advance() if closes else 0
+    number, done = experiment.round, experiment.done
+    if not closes:
+        lines = [f"No {'day' if days else 'round'} is open.", "Next: surearm ask, or surearm finish."]
+    elif days:
+        lines = [f"Closed day {number} of {days}.", "For the next day's shares: surearm ask."]
+    else:
+        lines = [f"Closed round {number:,}, {unused:,} short of its request."]
+        lines.append("Later rounds spend what is left. Next: surearm ask.")
+    lines[1:] = _standing(experiment)[0] if done else lines[1:]
+    say(lines, {"round": number, "unused": unused, "done": done}, as_json)
+
+
+def finish(*, stored: Stored, as_json: Json = False) -> None:
+    """End the experiment now, and give the verdict."""
+    experiment = stored.open()
+    experiment.finish()
+    show(experiment.result(), as_json)
 
 
 def retract(

@@ -218,7 +218,7 @@ def tell(journal: Journal, told: Told, *, restating: bool = False) -> Receipt:
 def replace(journal: Journal, told: Told) -> Receipt:
     """Record one arm's tell in place of all that the arm has in that round."""
     told.round = reach(journal, told.round or None)
-    retract(journal, None, [(told.round, told.groups[0].arm)])
+    told.replaces = retract(journal, None, [(told.round, told.groups[0].arm)]) > 0
     return tell(journal, told, restating=True)
 
 

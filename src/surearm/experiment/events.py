@@ -54,6 +54,9 @@ class Told:
     order: Sequence[float] | None = None  # see `order.describe`
     excess: Sequence[str] = ()  # at the end: the arms that were not asked for this, and those that make up for less
     awaited: Sequence[str] = ()
+    replaces: bool = (
+        False  # the cells withdrawn since the last tell made room for this one, and return if it is retracted
+    )
 
 
 @dataclass(slots=True)
@@ -204,13 +207,15 @@ def standing(events: Sequence[Event]) -> list[tuple[int, Event]]:
     keys: set[str | None] = set()
     cells: set[tuple[Any, ...]] = set()
     found: list[tuple[int, Event]] = []
+    undone = False
     for number, event in reversed(list(enumerate(events, 1))):
         if isinstance(event, Retracted):
-            cells |= {(event.tell, *cell) for cell in event.cells}
+            cells |= {(event.tell, *cell) for cell in event.cells if not undone}
             keys |= set() if event.cells else {event.tell}
         elif isinstance(event, Told) and (keys or cells):
             owners = None, sheet_of(number, event)
             kept = [g for g in event.groups if all((owner, event.round, g.arm) not in cells for owner in owners)]
+            undone = event.replaces and key_of(number, event) in keys
             if key_of(number, event) not in keys:
                 found.append((number, dataclasses.replace(event, groups=kept)))
         else:

@@ -15,7 +15,7 @@ from surearm.experiment.conclusion import result_of
 from surearm.experiment.events import Calibrated, Group, Told, encode, encode_group
 from surearm.experiment.journal import Journal
 from surearm.experiment.result import Result
-from surearm.experiment.sheets import Sheet
+from surearm.experiment.sheets import RUNNING_TOTALS, Sheet, TableReceipt, unprinted
 from surearm.rules.base import Rule
 from surearm.storage.log import Log, MemoryLog
 
@@ -132,34 +132,30 @@ class Experiment:
 
     def assign(self, user_id: Any, day: int | None = None) -> Any:
         """Return the arm for a user first seen today or on the given day; for a list of ids, a list of arms."""
-        assignment = self._assignments.get(day) or self._assignment(day)
-        one = isinstance(user_id, str | int | bytes) or not hasattr(user_id, "__iter__")
-        return assignment.one(user_id) if one else assignment.many(user_id)
+        known, journal = self._assignments.get(day), self.journal
+        if known is None or (day is None and (journal.stored or known.events != journal.state.events)):
+            known = self._assignment(day)  # a past day's never changes, and today's only with the log
+        return known.of(user_id)
 
     def _assignment(self, day: int | None) -> Assignment:
-        """A past day's never changes, and today's only with the log."""
-        journal = self.journal
-        if not journal.stored and day is None and (today := self._assignments.get(("at", journal.state.events))):
-            return today
         if self.design.days is None:
             raise InputError("assign splits traffic by the day's shares, so it needs a design with days")
+        journal, number = self.journal, None if day is None else checks.whole("day", day, 1, 2**62)
         with journal.step(False):
             state = journal.state
-            waiting = not state.course.open and not state.course.finished and day in (None, state.run.round + 1)
+            waiting = not state.course.open and not state.course.finished and number in (None, state.run.round + 1)
         if waiting:
             self.ask()
         with journal.lock:
-            state = journal.state
-            if day is None and state.course.finished:
+            state, known = journal.state, self._assignments.get(day)
+            if number is None and state.course.finished:
                 raise InputError("the experiment has finished: serve the arm that you chose, or name a past day")
-            number = state.run.round if day is None else checks.whole("day", day, 1, 2**62)
-            if number > state.run.round:
+            if (number or 0) > state.run.round:
                 raise InputError(f"day {number} has no shares yet: the experiment is at day {state.run.round}")
-            key = ("at", state.events) if day is None else day
-            if key not in self._assignments:
-                asks = None if day is None else state.course.days[number - 1]
-                self._assignments[key] = Assignment(self.design, commands.issued(state, asks))
-            return self._assignments[key]
+            if known is None or known.events != state.events:
+                counts = commands.issued(state, None if number is None else state.course.days[number - 1])
+                known = self._assignments[day] = Assignment(self.design, counts, state.events)
+            return known
 
     def tell(
         self,
@@ -230,17 +226,24 @@ class Experiment:
         replace: bool = False,
         add: bool = False,
         **columns: Any,
-    ) -> Receipt:
+    ) -> TableReceipt:
         """Record a file or a data frame, all or nothing. `columns` are the options of `read_table`.
 
         A table that repeats an earlier one's rows is refused, unless it is to `replace` that one or `add` to it.
+        With `days` it restates the days that it holds, and `round` is the day of its first date.
         """
         key, round = None if key is None else commands.checked_key(key), _round(round)
+        if cumulative and (self.design.days or self.design.user):
+            raise InputError(RUNNING_TOTALS)
         if not isinstance(source, tables.Table):
+            compared = self.design.user is None and (replace or bool(unprinted(self.journal.state.sources)))
             given = {name: value for name, value in columns.items() if value is not None}
-            source = tables.read_table(source, cumulative=cumulative, **{**self.design.reading, **given})
+            source = tables.read_table(
+                source, cumulative=cumulative, **{**self.design.reading, "keep_values": compared, **given}
+            )
         with self.journal.transaction(write=True):
-            return Sheet(self.journal, source, key, round, cumulative, replace, add).tell()
+            sheet = Sheet(self.journal, source, key=key, number=round, cumulative=cumulative, replace=replace, add=add)
+            return sheet.tell()
 
     def advance(self) -> int:
         """Close the open round or day though it is short, and return what it still owed, which later ones may spend."""

@@ -37,6 +37,8 @@ class Catalogue:
             if not (text.isdecimal() and len(text) < 12 and int(text) in self.ids):
                 raise InputError(f"unknown item {text[:80]!r}; the items are 0 to {len(self.ids) - 1}")
             return str(int(text))
+        if text not in self._by_text and text[:1] == "'":  # as our CSV files guard ids that look like formulas
+            text = text[1:]
         if text not in self._by_text:
             raise InputError(f"unknown item {text[:80]!r}; the design's items are like {self.ids[0]!r}")
         return text

@@ -1,13 +1,17 @@
 """Telling a table: several rounds at once, running totals, and rows that were told before.
 
-A cell is one arm's observations in one round. No table may add to a cell what it already holds.
+A cell is one arm's observations in one round. No table may add to a cell what it already holds. A sheet is a table in
+all its versions, which share the key of the first.
 """
 
 import functools
-from dataclasses import dataclass, field
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from datetime import date
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,219 +20,365 @@ from surearm.experiment import commands, ingest
 from surearm.experiment.commands import Receipt
 from surearm.experiment.events import Group, Told, key_of, sheet_of, standing_tells
 from surearm.experiment.journal import Journal
+from surearm.experiment.state import Sources
 from surearm.tables import Table
 
-Cells = dict[tuple[int, str], Group]
+Cell = tuple[int, str]
+Parts = list[tuple[str | None, dict[str, Group]]]
 
 _CHOOSE = "If it takes their place, tell it with --replace; if its rows are all new, with --add"
+_LEAST_RESTATED = 0.75  # of a day's observations: late data does not make a day shrink
+RUNNING_TOTALS = (
+    "running totals cannot be split into days: earlier users go on converting, and would be credited to a day with "
+    "other shares. Export a row for each user, or for each arm and day, by the day on which users were first seen, "
+    "and name that column with --round-column"
+)
 
 
-@dataclass
+class TableReceipt(Receipt):
+    """Also says what else the telling did. `notes` has that in sentences, after what the reader decided."""
+
+    skipped = 0  # rows without a value
+    replaced = 0  # observations that no longer count
+    restated: tuple[int, ...] = ()  # the rounds that those were in
+    left_out = 0  # observations from after the last day
+    notes: tuple[str, ...] = ()
+    period = "round"
+
+    def __str__(self) -> str:
+        said = super().__str__().replace("up to round", f"up to {self.period}", 1)
+        return " ".join([said] * bool(self.observations or not self.replaced) + list(self.notes))
+
+
+class _Held(NamedTuple):
+    """What one earlier tell has in one cell."""
+
+    cell: Cell
+    key: str
+    sheet: str
+    group: Group
+
+
 class Sheet:
-    """One telling of a table. Its first event keeps `note`, under the key that all versions of it share."""
+    """One telling of a table. Its first event keeps `note`, which describes this version of the sheet."""
 
-    journal: Journal
-    table: Table
-    key: str | None
-    round: int | None
-    cumulative: bool
-    replace: bool
-    add: bool
-    note: dict[str, Any] = field(default_factory=dict)
-    receipt: Receipt = Receipt(None, 0, 0)  # noqa: RUF009 - a tuple
+    def __init__(
+        self,
+        journal: Journal,
+        table: Table,
+        *,
+        key: str | None,
+        number: int | None,
+        cumulative: bool,
+        replace: bool,
+        add: bool,
+    ) -> None:
+        self.journal, self.design, self.table = journal, journal.design, table
+        self.key, self.round, self.cumulative, self.replace, self.add = key, number, cumulative, replace, add
+        self.digest = ingest.digest(table.digest, cumulative)
+        self.note: dict[str, Any] = {"missing": table.missing, "crossed": table.crossed, "unit": table.unit}
+        self.receipt = Receipt(None, 0, journal.state.run.round)
+        self.period = "day" if self.design.days else "round"
+        self.restated: Counter[int] = Counter()
+        self.left_out, self.said = 0, list(table.notes)
 
-    def tell(self) -> Receipt:
+    def tell(self) -> TableReceipt:
         """Without a key, a table that was told before is passed over."""
-        journal, design, state = self.journal, self.journal.design, self.journal.state
-        self._refuse_nonsense()
-        self.digest = ingest.digest(self.table.digest, self.cumulative)
+        journal, design = self.journal, self.design
+        parts = list(ingest.of_table(design, journal.state.catalogue, self.table))
+        labelled = any(label is not None for label, _ in parts)
+        self._refuse_nonsense(labelled)
         if self.key is not None and (retry := commands.earlier(journal, self.key, self.digest)):
-            return retry
-        again = state.sources.seen.get(self.digest)
-        if again and self.key is None and not (self.replace or self.add):
-            return Receipt(again, 0, state.run.round, repeated=True)
-        self.add = self.add or bool(again and not (self.replace or design.user or design.days))
-        self.receipt = Receipt(None, 0, state.run.round)
-        self.note = {
-            "fingerprint": self.table.fingerprint,
-            "missing": self.table.missing,
-            "crossed": self.table.crossed,
-        }
-        self._check_unit()
-        parts = list(ingest.of_table(design, state.catalogue, self.table))
+            return TableReceipt(*retry)
+        if again := journal.state.sources.seen.get(self.digest):
+            if self.key is None and not (self.replace or self.add):
+                return TableReceipt(again, 0, journal.state.run.round, repeated=True)
+            self.add = self.add or not (self.replace or design.user or (design.days and labelled))
+        self.note["fingerprint"] = None if design.user or design.items else self.table.fingerprint
         if self.cumulative:
             self._tell_totals(parts)
         elif design.items is not None:
             self._tell_items(parts)
-        elif design.user is not None or any(label is not None for label, _ in parts):
+        elif design.user is not None or labelled:
             self._tell_rounds(parts)
-        elif parts:
-            self._tell_sheet(parts[0][1])
+        else:
+            self._tell_sheet(parts[0][1] if parts else {})
+        self._close_note()
         commands.settle(journal)
-        return self.receipt
+        return self._full_receipt()
 
-    def _refuse_nonsense(self) -> None:
-        design, labelled = self.journal.design, any(group.round is not None for group in self.table.groups)
+    def _refuse_nonsense(self, labelled: bool) -> None:
+        design, state, unit = self.design, self.journal.state, self.table.unit
         if self.replace + self.add + self.cumulative > 1:
             raise InputError("give only one of --replace, --add and --cumulative")
-        if labelled and self.round is not None:
+        if labelled and self.round is not None and not design.days:
             raise InputError("name the rounds in a column or give one round, not both")
-        if self.cumulative and (design.days or design.user):
-            raise InputError(
-                "running totals cannot be split into days: earlier users go on converting, and would be credited to a "
-                "day with other shares. Export a row for each user, or for each arm and day, by the day on which users "
-                "were first seen, and name that column with --round-column"
-            )
-        if design.user is not None and (self.add or self.round is not None):
+        if design.user is not None and (self.add or (self.round or 1) > 1 > labelled):
             raise InputError("with user, each table is all the data so far and replaces the last: no --add or --round")
-        if design.user is not None and not labelled and self.journal.state.run.round > 1:
-            raise InputError("a user belongs to the round in which they were first seen: name it with --round-column")
-
-    def _check_unit(self) -> None:
-        """Without a unit in the design nothing is converted, so all tables must be in the same."""
-        self.note["unit"] = unit = self.table.unit
-        for key, sheet in self.journal.state.sources.sheets.items() if unit else ():
+        if design.user is not None and not labelled and state.run.round > 1:
+            raise InputError(
+                f"a user belongs to the {self.period} on which they were first seen: name that with --round-column"
+            )
+        for key, sheet in state.sources.sheets.items() if unit else ():
             if sheet["unit"] not in (None, unit):
                 raise InputError(
                     f"this table is in {unit}, and the one told under {key!r} was in {sheet['unit']}. The design names "
                     "no unit (--unit) to convert them to"
                 )
 
-    def _cells(self, sheet: str | None = None) -> Cells:
-        """What stands, of one sheet or of all tells."""
-        cells: Cells = {}
-        for number, told in standing_tells(self.journal.events()):
-            for group in told.groups if sheet in (None, sheet_of(number, told)) else ():
-                cell = told.round, group.arm
-                cells[cell] = ingest.merged(cells[cell], group) if cell in cells else group
-                self._holder = key_of(number, told)
-        return cells
+    # What was told before, and how it is changed.
 
-    def _record(self, groups: list[Group], number: int | None, label: str | None = None) -> None:
-        if not groups:
+    @functools.cached_property
+    def held(self) -> list[_Held]:
+        """What stood before this telling. It takes the whole log, so a table that is plainly new does without."""
+        return [
+            _Held((told.round, group.arm), key_of(number, told), sheet_of(number, told), group)
+            for number, told in standing_tells(self.journal.events())
+            for group in told.groups
+        ]
+
+    def _repeated_sheets(self) -> list[str]:
+        sources = self.journal.state.sources
+        prints = {key: sheet["fingerprint"] for key, sheet in reversed(sources.sheets.items())}
+        found = [key for key, each in prints.items() if each and self.table.repeats(each)]
+        return found + [key for key in unprinted(sources) if self._begins_with(key)]
+
+    def _begins_with(self, key: str) -> bool:
+        """Whether each arm's first rows have the moments that were told under this key."""
+        told = {arm: {0: group} for (_, arm), group in _cells(each for each in self.held if each.sheet == key).items()}
+        cut = self._cut({arm: told.get(arm, {}) for arm in self.design.arms}, dict.fromkeys(self.design.arms, 1))
+        varied = any(np.any(own[0].moments[0].m2 > 0) for own in told.values())
+        return varied and all((0, arm) in cut and ingest.same(cut[0, arm], own[0]) for arm, own in told.items())
+
+    def _continue(self, overlap: Collection[_Held]) -> None:
+        """Make this the next version of the sheet that it overlaps. The others keep their counts of missing rows."""
+        if overlap:
+            self.note["key"], *others = dict.fromkeys(each.sheet for each in overlap)
+            for sheet in filter(None, map(self.journal.state.sources.sheets.get, others)):
+                self.note["missing"] = dict(Counter(self.note["missing"]) - Counter(sheet["missing"]))
+
+    def _withdraw(self, old: Collection[_Held], sheets: Iterable[str | None] = (None,)) -> None:
+        for sheet in sheets if old else ():
+            commands.retract(self.journal, sheet, sorted({each.cell for each in old}))
+        for each in old:
+            self.restated[each.cell[0]] += each.group.n
+
+    def _event(self, groups: list[Group], number: int | None) -> Told:
+        told = Told(number or 0, time(), groups, digest=self.digest, marks=[self.digest], replaces=bool(self.restated))
+        if self.receipt.key is None:
+            told.key, told.sheet = self.key, self.note
+        else:
+            told.of, told.sheet = self.receipt.key, {"key": self.note["key"]} if "key" in self.note else None
+        return told
+
+    def _record(self, groups: Iterable[Group], number: int | None, label: str | None = None) -> None:
+        if listed := list(groups):
+            told = self._event(listed, number)
+            told.date = label if label != str(number) else None
+            restating = self.replace or (bool(self.design.days or self.design.user) and not self.add)
+            receipt = commands.tell(self.journal, told, restating=restating)
+            self.receipt = receipt._replace(observations=self.receipt.observations + receipt.observations)
+
+    def _close_note(self) -> None:
+        """A table that brings no observation may still have taken some back, or have left rows out."""
+        journal = self.journal
+        if self.receipt.key is not None:
             return
-        first, design = not self.receipt.observations, self.journal.design
-        told = Told(number or 0, time(), groups, digest=self.digest, marks=[self.digest])
-        told.key, told.of = (self.key, None) if first else (None, self.receipt.key)
-        told.sheet = self.note if first else {"key": self.note["key"]} if "key" in self.note else None
-        told.date = label if label is not None and label != str(number) else None
-        receipt = commands.tell(self.journal, told, restating=self.replace or bool(design.days or design.user))
-        self.receipt = receipt._replace(observations=self.receipt.observations + receipt.observations)
+        known = journal.state.sources.sheets.get(self.note.get("key", ""), {"missing": {}, "crossed": 0})
+        if self.restated or any(known[name] != self.note[name] for name in ("missing", "crossed")):
+            told = self._event([], journal.state.run.round or commands.reach(journal, None))
+            journal.record(told)
+            self.receipt = Receipt(key_of(journal.state.events, told), 0, told.round)
+        elif keys := [each.key for each in self.held if each.sheet == self.note.get("key")]:
+            self.receipt = self.receipt._replace(key=keys[-1], repeated=True)
 
-    def _nothing_new(self) -> None:
-        if not self.receipt.observations and hasattr(self, "_holder"):
-            self.receipt = self.receipt._replace(key=self._holder, repeated=True)
+    def _full_receipt(self) -> TableReceipt:
+        receipt, rounds, skipped = TableReceipt(*self.receipt), sorted(self.restated), self.table.skipped
+        receipt.skipped, receipt.left_out, receipt.period = skipped, self.left_out, self.period
+        receipt.replaced, receipt.restated = self.restated.total(), tuple(rounds)
+        if rounds:
+            span = f" {rounds[0]}" if len(rounds) == 1 else f"s from {rounds[0]} to {rounds[-1]}"
+            self.said.append(
+                f"Restated {self.period}{span}, in place of {receipt.replaced:,} observations told before."
+            )
+        if skipped:
+            self.said.append(f"Left out {skipped:,} row{'s' * (skipped > 1)} without a value.")
+        receipt.notes = tuple(self.said)
+        return receipt
+
+    # A table without rounds.
 
     def _tell_sheet(self, groups: dict[str, Group]) -> None:
-        """A table without rounds. A new version's rows stay in the rounds that had them, and the rest are new."""
-        journal, state = self.journal, self.journal.state
-        sheets = () if self.add else reversed(state.sources.sheets.items())
-        repeated = [key for key, sheet in sheets if self.table.repeats(sheet["fingerprint"])]
+        repeated = [] if self.add else self._repeated_sheets()
         if repeated and not self.replace:
-            raise InputError(f"this table repeats rows that were told under the key {repeated[0]!r}. {_CHOOSE}")
-        if self.replace and (self.round is not None or not repeated):
-            number = commands.reach(journal, self.round)
-            if self.round is None and not any((number, arm) in self._cells() for arm in groups):
-                raise InputError("this table repeats no earlier one: name the round that it replaces with --round")
-            commands.retract(journal, None, [(number, arm) for arm in groups])
-        elif self.replace:
-            self._replace(repeated, groups)
-            return
-        self._record(list(groups.values()), self.round)
-
-    def _replace(self, repeated: list[str], groups: dict[str, Group]) -> None:
-        journal, design = self.journal, self.journal.design
-        self.note["key"], owners = repeated[0], {key: self._cells(key) for key in repeated}
-        old = [(number, group) for cells in owners.values() for (number, _), group in cells.items()]
-        news: dict[int, list[Group]] = {}
-        cells = [(number, group.arm) for number, group in old if group.arm not in groups]
-        for arm, total in groups.items():
-            own = [(number, group) for number, group in old if group.arm == arm]
-            grown = total.n > sum(group.n for _, group in own) and not journal.state.course.finished
-            target = (
-                commands.reach(journal, None) if grown else max((n for n, _ in own), default=journal.state.run.round)
+            by_day = " A growing export needs --round-column, to name each row's day." * bool(self.design.days)
+            raise InputError(
+                f"this table repeats rows that were told under the key {repeated[0]!r}. {_CHOOSE}.{by_day}"
             )
-            if own and ingest.same(functools.reduce(ingest.merged, (group for _, group in own)), total):
-                continue
-            if others := [group for number, group in own if number != target]:
-                try:
-                    total = ingest.since(design, functools.reduce(ingest.merged, others), total)
-                except InputError:
-                    raise InputError(
-                        f"the earlier rows of arm {arm!r} changed too much to tell which round had which. Retract the "
-                        "earlier tells, and tell the table with a --round-column"
-                    ) from None
-            cells.append((target, arm))
-            news.setdefault(target, []).extend([total] * (total.n > 0))
-        for key in owners if cells else ():
-            commands.retract(journal, key, cells)
-        for number in sorted(news):
-            self._record(news[number], number)
-        self._nothing_new()
+        if self.replace and not repeated and self.round is not None:
+            old = [each for each in self.held if each.cell[0] == self.round and each.cell[1] in groups]
+            self._continue(old)
+            self._withdraw(old)
+        elif self.replace and self.held:
+            self._tell_version(repeated or [self._last_sheet(groups)], groups)
+            return
+        self._record(groups.values(), self.round)
 
-    def _tell_rounds(self, parts: list[tuple[str | None, dict[str, Group]]]) -> None:
+    def _last_sheet(self, groups: dict[str, Group]) -> str:
+        """A table too small or too changed to be known again replaces the last one, unless others could be meant."""
+        sheets, last = self.journal.state.sources.sheets, self.held[-1].sheet
+        own = [each.cell for each in self.held if each.sheet == last]
+        recent = all(number == self.journal.state.run.round for number, _ in own)
+        if last in sheets and all(arm in groups for _, arm in own) and (recent or len(sheets) == 1):
+            return last
+        raise InputError(f"this table repeats no earlier one: name the {self.period} that it replaces with --round")
+
+    def _tell_version(self, sheets: list[str], groups: dict[str, Group]) -> None:
+        """A new version's rows stay in the rounds that had them, and the rest are new."""
+        journal, old = self.journal, [each for each in self.held if each.sheet in sheets]
+        self._continue(old)
+        before: dict[str, dict[int, Group]] = {arm: {} for arm in groups}
+        for (number, arm), group in sorted(_cells(old).items()):
+            before.setdefault(arm, {})[number] = group
+        growth = {arm: total.n - sum(group.n for group in before[arm].values()) for arm, total in groups.items()}
+        latest = max((each.cell[0] for each in old), default=journal.state.run.round)
+        if max(growth.values(), default=0) > 0 and (self.round or not journal.state.course.finished):
+            latest = commands.reach(journal, self.round)
+        if self.design.days and any(each.cell[0] != latest for each in old):
+            raise InputError("this table holds rows of an earlier day: name that with --round, or use --round-column")
+        rests = {arm: latest if growth[arm] > 0 else max(before[arm]) for arm in groups}
+        cut = self._cut(before, rests)
+        pairs = [(group, before[arm][number]) for (number, arm), group in cut.items() if number != rests[arm]]
+        in_order = len(cut) > 0 and 2 * sum(itertools.starmap(ingest.same, pairs)) >= len(pairs)
+        cells: dict[Cell, Group] = {}
+        for arm, total in groups.items():
+            own = {cell: group for cell, group in cut.items() if cell[1] == arm}
+            if not growth[arm] and ingest.same(_merged(before[arm].values()), total):
+                own = {(number, arm): group for number, group in before[arm].items()}
+            elif not (own and in_order):
+                own = self._subtract(before[arm], rests[arm], total, own)
+            cells |= own
+        stays = {cell for cell, group in _cells(old).items() if cell in cells and ingest.same(cells[cell], group)}
+        self._withdraw([each for each in old if each.cell not in stays], sheets)
+        for number, news in itertools.groupby(sorted(cells.keys() - stays), lambda cell: cell[0]):
+            self._record((cells[cell] for cell in news), number)
+
+    def _cut(self, before: Mapping[str, Mapping[int, Group]], rests: Mapping[str, int]) -> dict[Cell, Group]:
+        """The cells, if each arm's rows still stand in the order in which they were told."""
+        cells, arms = {}, [self.design.find(row.arm) for row in self.table.groups]
+        for arm, row in zip(arms, self.table.groups, strict=True) if len(set(arms)) == len(arms) else ():
+            if row.columns is None:
+                return {}
+            start = 0
+            sizes = {number: group.n for number, group in before[arm].items() if number != rests[arm]}
+            for number, n in {**sizes, rests[arm]: row.summary.n}.items():
+                if start < row.summary.n:
+                    columns = {name: values[start : start + n] for name, values in row.columns.items()}
+                    cells[number, arm], start = ingest.of_columns(self.design, arm, columns), start + n
+        return cells
+
+    def _subtract(self, before: dict[int, Group], rest: int, total: Group, cut: dict[Cell, Group]) -> dict[Cell, Group]:
+        """Leave all rounds but one as they are. Failing that, without a control any cut gives the right totals."""
+        cells = {(number, total.arm): group for number, group in before.items() if number != rest}
+        with suppress(InputError):
+            new = ingest.since(self.design, _merged(cells.values()), total) if cells else total
+            if ingest.same(_merged([*cells.values(), *[new] * (new.n > 0)]), total) or not cut:
+                return cells | ({(rest, total.arm): new} if new.n else {})
+        if cut and self.design.control is None:
+            return cut
+        raise InputError(
+            f"the earlier rows of arm {total.arm!r} changed too much to tell which round had which. Keep the rows in "
+            "the order in which they were told, or give each its round with --round-column"
+        )
+
+    # A table with rounds, users, items or running totals.
+
+    def _tell_rounds(self, parts: Parts) -> None:
         """Days and users are restated as a matter of course. Otherwise that must be asked for."""
-        journal, design = self.journal, self.journal.design
-        restating, cells = self.replace or design.days or design.user, {} if self.add else self._cells()
-        self.note["key"] = "users" if design.user else f"from {parts[0][0]}" if parts else None
-        numbers = _day_numbers(journal, [label for label, _ in parts], cells) if design.days else None
-        kept = set()
-        for place, (label, groups) in enumerate(parts):
-            number = 1 if label is None else numbers[place] if numbers else _round_of(journal, label)
-            if numbers and not _day_is_reached(journal, number):
-                break
-            kept |= {(number, arm) for arm in groups}
-            held = [arm for arm in groups if (number, arm) in cells]
-            changed = [arm for arm in held if not ingest.same(cells[number, arm], groups[arm])]
-            if changed and not restating:
-                raise InputError(f"other rows of round {label} were told for arm {changed[0]!r}. {_CHOOSE}")
-            if changed:
-                commands.retract(journal, None, [(number, arm) for arm in changed])
-            self._record([group for arm, group in groups.items() if arm in changed or arm not in held], number, label)
-        if design.user is not None and (gone := cells.keys() - kept):
-            if missing := {number for number, _ in gone} - {number for number, _ in kept}:
-                raise InputError(
-                    f"with user, each table is all the data so far, and this one has nothing of round {min(missing)}"
-                )
-            commands.retract(journal, None, sorted(gone))
-        self._nothing_new()
+        design, held = self.design, [] if self.add else self.held
+        numbers = self._day_numbers(parts) if design.days else [self._known_round(label) for label, _ in parts]
+        cells = {
+            (n, arm): group for n, (_, groups) in zip(numbers, parts, strict=True) for arm, group in groups.items()
+        }
+        before = _cells(held)
+        stays = {cell for cell in before.keys() & cells if ingest.same(before[cell], cells[cell])}
+        self._continue([each for each in held if each.cell in cells or design.user])
+        sheets = self._repeated_sheets() if self.replace and not design.user else ()
+        old = [
+            each
+            for each in held
+            if each.cell not in stays
+            and (each.cell in cells or design.user or (each.sheet in sheets and each.cell[0] in numbers))
+        ]
+        if not self.replace:
+            self._refuse_restating(old, cells, dict(zip(numbers, (label for label, _ in parts), strict=True)))
+        self._withdraw(old)
+        for number, (label, groups) in zip(numbers, parts, strict=True):
+            if design.days and number and not self._reaches(number, numbers):
+                self.left_out += sum(group.n for group in groups.values())
+            elif news := [group for arm, group in groups.items() if (number, arm) not in stays]:
+                self._record(news, number if design.days or label is None else self._round_of(label), label)
+        if self.left_out:
+            self.said.append(f"Left out {self.left_out:,} observations from after the experiment's last day.")
 
-    def _tell_items(self, parts: list[tuple[str | None, dict[str, Group]]]) -> None:
-        """An item is known by its id, so one that was told before is passed over, or corrected where it stands."""
-        journal, self.note["key"] = self.journal, "items"
-        for label, groups in parts:
-            news: list[Group] = []
-            changes: dict[tuple[str, str], tuple[float, ...]] = {}
-            for arm, group in groups.items():
-                rows = dict(zip(group.items or (), zip(*group.values or (), strict=True), strict=True))
-                held = journal.state.grades.values.get(arm, {})
-                changes |= {(arm, i): row for i, row in rows.items() if i in held and tuple(held[i]) != row}
-                news += self._of_rows(arm, {item: row for item, row in rows.items() if item not in held})
-            if changes and not self.replace:
-                arm, item = next(iter(changes))
+    def _refuse_restating(
+        self, old: list[_Held], cells: Mapping[tuple[Any, str], Group], labels: Mapping[Any, str | None]
+    ) -> None:
+        for number in sorted({each.cell[0] for each in old}):
+            before = _cells(each for each in old if each.cell[0] == number)
+            if self.design.user is not None:
+                if number not in labels:
+                    raise InputError(
+                        f"with user, each table is all the data so far, and this one has nothing of {self.period} "
+                        f"{number}. If those users are to go, tell it with --replace"
+                    )
+                continue
+            was, now = sum(group.n for group in before.values()), sum(cells[cell].n for cell in before)
+            if not self.design.days:
+                arm = next(iter(before))[1]
+                raise InputError(f"other rows of round {labels[number]} were told for arm {arm!r}. {_CHOOSE}")
+            if now < _LEAST_RESTATED * was:
                 raise InputError(
-                    f"arm {arm!r} already has another value for item {item!r}. To correct it, use --replace"
+                    f"this table has {now:,} observations of day {number}, where {was:,} were told. {_CHOOSE}"
                 )
-            for (number, arm), cell in self._cells().items() if changes or not news else ():
-                rows = dict(zip(cell.items or (), zip(*cell.values or (), strict=True), strict=True))
-                if any((arm, item) in changes for item in rows):
-                    commands.retract(journal, None, [(number, arm)])
-                    self._record(self._of_rows(arm, {i: changes.get((arm, i), row) for i, row in rows.items()}), number)
-            if news:
-                self._record(news, self.round if label is None else _round_of(journal, label), label)
-        self._nothing_new()
+
+    def _tell_items(self, parts: Parts) -> None:
+        """An item is known by its id, so one that was told before is passed over, or corrected where it stands."""
+        rows = {
+            (arm, i): row for _, groups in parts for arm, group in groups.items() for i, row in _rows(group).items()
+        }
+        graded = self.journal.state.grades.values
+        known = {(arm, i): tuple(graded[arm][i]) for arm, i in rows if i in graded.get(arm, ())}
+        changed = {place: rows[place] for place, row in known.items() if row != rows[place]}
+        if changed and not self.replace:
+            arm, item = next(iter(changed))
+            raise InputError(f"arm {arm!r} already has another value for item {item!r}. To correct it, use --replace")
+
+        def holding(places: Collection[tuple[str, str]]) -> list[_Held]:
+            held = self.held if places else ()
+            return [each for each in held if any((each.cell[1], i) in places for i in each.group.items or ())]
+
+        self._continue(holding(known))
+        cells = {each.cell for each in holding(changed)}
+        old = [each for each in self.held if each.cell in cells] if cells else []
+        self._withdraw(old)
+        for (number, arm), group in _cells(old).items():
+            self._record(self._of_rows(arm, {i: changed.get((arm, i), row) for i, row in _rows(group).items()}), number)
+        for label, groups in parts:
+            fresh = {arm: {i: row for i, row in _rows(g).items() if (arm, i) not in known} for arm, g in groups.items()}
+            if news := [group for arm, own in fresh.items() for group in self._of_rows(arm, own)]:
+                self._record(news, self._round_of(label), label)
 
     def _of_rows(self, arm: str, rows: dict[str, tuple[float, ...]]) -> list[Group]:
-        design = self.journal.design
-        names = [question.metric.name for question in design.questions]
+        names = [question.metric.name for question in self.design.questions]
         columns = dict(zip(names, np.array(list(rows.values())).T, strict=False))
-        return [ingest.of_items(design, self.journal.state.catalogue, arm, columns, rows)] if rows else []
+        return [ingest.of_items(self.design, self.journal.state.catalogue, arm, columns, rows)] if rows else []
 
-    def _tell_totals(self, parts: list[tuple[str | None, dict[str, Group]]]) -> None:
+    def _tell_totals(self, parts: Parts) -> None:
         totals: dict[str, Group] = {}
-        for (_, arm), group in self._cells().items():
+        for (_, arm), _, _, group in self.held:
             totals[arm] = ingest.merged(totals[arm], group) if arm in totals else group
-        places = {(group.round, self.journal.design.find(group.arm)): group.where for group in self.table.groups}
+        places = {(group.round, self.design.find(group.arm)): group.where for group in self.table.groups}
         if len(places) < len(self.table.groups):
             raise InputError("running totals take one row for each arm and round, and an arm is spelled in two ways")
         for label, groups in parts:
@@ -237,68 +387,108 @@ class Sheet:
                 if arm in totals and total.n <= totals[arm].n and label != parts[-1][0]:
                     continue
                 try:
-                    new = ingest.since(self.journal.design, totals[arm], total) if arm in totals else total
+                    new = ingest.since(self.design, totals[arm], total) if arm in totals else total
                 except InputError as error:
                     raise InputError(f"{places[label, arm]}, arm {arm!r}: {error}") from None
                 totals[arm] = total
                 news += [new] * (new.n > 0)
             if news:
-                self._record(news, self.round if label is None else _round_of(self.journal, label), label)
+                self._record(news, self._round_of(label), label)
+
+    # The round that a table's number or date stands for.
+
+    @functools.cached_property
+    def numbered(self) -> bool:
+        """Whether the tables' numbers are those of the experiment's own rounds. The first table settles it."""
+        state, first = self.journal.state, self.table.groups[0].round or ""
+        found = first.isdigit() and not any(map(str.isdigit, state.sources.dates))
+        if found and not any(sheet.get("numbered") for sheet in state.sources.sheets.values()):
+            found = 0 < int(first) <= max([state.run.round, *(each.cell[0] for each in self.held)]) + 1
+        if found and int(first) == 0:
+            raise InputError(f"the {self.period}s so far were counted from 1, and the table has a {self.period} 0")
+        self.note["numbered"] = found
+        return found
+
+    def _known_round(self, label: str | None) -> int | None:
+        return 1 if label is None else int(label) if self.numbered else self.journal.state.sources.dates.get(label)
+
+    def _round_of(self, label: str | None) -> int | None:
+        """A label that is new stands for the next round, and moving on to that closes a short one."""
+        if label is None:
+            return self.round
+        state, number = self.journal.state, self._known_round(label)
+        if number is None:
+            alike = [_order(each) for each in state.sources.dates if each.isdigit() == label.isdigit()]
+            if alike and _order(label) < max(alike):
+                raise InputError(
+                    f"{label} is earlier than rounds already told and is none of them; tell it with its round"
+                )
+            number = state.run.round + (not state.course.open or any(told for _, told in state.counts().values()))
+        if number == state.run.round + 1 and state.course.open:
+            commands.close(self.journal)
+        if number > state.run.round and self.journal.state.course.finished:
+            raise InputError(
+                f"the experiment finishes with round {state.run.round}; leave out the rows from {label} on"
+            )
+        return number
+
+    def _day_numbers(self, parts: Parts) -> list[int | None]:
+        """Days follow the calendar from the first one told, so a date that is missing is an empty day."""
+        state, labels = self.journal.state, [label for label, _ in parts if label is not None]
+        if not labels:
+            return [1] * len(parts)
+        first = _position(labels[0])
+        if state.sources.dates:
+            label, number = next(iter(state.sources.dates.items()))
+            if label.isdigit() != labels[0].isdigit():
+                raise InputError(f"earlier tables called a day {label}, and this one {labels[0]}; name days in one way")
+            start = number + first - _position(label)
+            if start < 1:
+                raise InputError(f"{labels[0]} is before day 1 of the experiment; leave out the rows from before then")
+            if self.round not in (None, start):
+                raise InputError(f"by the earlier tables {labels[0]} is day {start}, not day {self.round}")
+        elif self.round is None and self.numbered:
+            start = first
+        elif self.round is None and self.held and self.design.user is None:
+            raise InputError(f"earlier days were told without dates: say with --round which day {labels[0]} is")
+        else:
+            start = self.round or 1
+            self.said.append(f"Took {labels[0]} for day {start}.")
+        return [start + _position(label) - first for label in labels]
+
+    def _reaches(self, day: int, days: Collection[int | None]) -> bool:
+        """Close the days before this one. A stray date far ahead does not end the experiment."""
+        journal, last = self.journal, self.design.days or 0
+        if day > last and last not in days and journal.state.run.round < last:
+            return False
+        while day > journal.state.run.round and not journal.state.course.finished:
+            commands.close(journal) if journal.state.course.open else commands.ask(journal)
+        return day <= journal.state.run.round
+
+
+def unprinted(sources: Sources) -> list[str]:
+    """The keys of tables that left no fingerprint under them, as in format 1."""
+    return [key for key in dict.fromkeys(sources.seen.values()) if key not in sources.sheets]
+
+
+def _merged(groups: Iterable[Group]) -> Group:
+    return functools.reduce(ingest.merged, groups)
+
+
+def _cells(held: Iterable[_Held]) -> dict[Cell, Group]:
+    cells: dict[Cell, Group] = {}
+    for cell, _, _, group in held:
+        cells[cell] = ingest.merged(cells[cell], group) if cell in cells else group
+    return cells
+
+
+def _rows(group: Group) -> dict[str, tuple[float, ...]]:
+    return dict(zip(group.items or (), zip(*group.values or (), strict=True), strict=True))
+
+
+def _order(label: str) -> tuple[int, str]:
+    return int(label) if label.isdigit() else 0, label
 
 
 def _position(label: str) -> int:
     return int(label) if label.isdigit() else date.fromisoformat(label[:10]).toordinal()
-
-
-def _day_numbers(journal: Journal, labels: list[str | None], cells: Cells) -> list[int]:
-    """Dates follow the calendar from the first one told, so a date that is missing is an empty day."""
-    state, named = journal.state, [label or "1" for label in labels]
-    if not named:
-        return []
-    first, told = _position(named[0]), max((number for number, _ in cells), default=0)
-    if state.sources.dates:
-        label, number = next(iter(state.sources.dates.items()))
-        if label.isdigit() != named[0].isdigit():
-            raise InputError(f"earlier tables called a day {label}, and this one {named[0]}; name days in one way")
-        shift = number - _position(label)
-    elif named[0].isdigit() and 0 < first <= max(told + 1, state.run.round + 1):
-        shift = 0
-    else:
-        shift = (told + 1 if len(named) == 1 else 1) - first
-    if first + shift < 1:
-        raise InputError(f"{named[0]} is before the experiment's first day; leave out the rows from before it began")
-    return [_position(label) + shift for label in named]
-
-
-def _day_is_reached(journal: Journal, number: int) -> bool:
-    """Users who were first seen after the experiment's last day are no part of it."""
-    while number > journal.state.run.round and not journal.state.course.finished:
-        commands.close(journal) if journal.state.course.open else commands.ask(journal)
-    return number <= journal.state.run.round
-
-
-def _round_of(journal: Journal, label: str) -> int:
-    """The round that a table's number or date stands for. Moving on to the next one closes a short round.
-
-    Numbers that do not start at a round of the experiment are taken like dates: each new one is the next round.
-    """
-    state = journal.state
-    run, dates = state.run, state.sources.dates
-    numbered = any(str(sheet.get("key", ""))[5:].isdigit() for sheet in state.sources.sheets.values())
-    if label in dates:
-        number = dates[label]
-    elif label.isdigit() and not any(map(str.isdigit, dates)) and (numbered or 0 < int(label) <= run.round + 1):
-        number = int(label)
-        if number == 0:
-            raise InputError("the rounds so far were counted from 1, and the table has a round 0")
-    elif dates and (not label.isdigit() or not max(dates).isdigit()) and label < max(dates):
-        raise InputError(f"{label} is earlier than dates already told and is none of them; tell it with its round")
-    elif label.isdigit() and int(label) < max((int(each) for each in dates if each.isdigit()), default=0):
-        raise InputError(f"{label} is earlier than rounds already told and is none of them; tell it with its round")
-    else:
-        number = run.round + (not state.course.open or any(told for _, told in state.counts().values()))
-    if number == run.round + 1 and state.course.open:
-        commands.close(journal)
-    if number > run.round and journal.state.course.finished:
-        raise InputError(f"the experiment finishes with round {run.round}; leave out the rows from {label} on")
-    return number

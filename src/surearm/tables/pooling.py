@@ -11,6 +11,7 @@ from surearm.tables.layout import DEFAULTS
 from surearm.tables.names import key, kind_of, listed, shown
 from surearm.tables.rows import Rows
 
+TIMES = r"\b(hour|day|date|week|month|as of|snapshot)\b"
 MANY_IDS = 12  # an id of unknown meaning with fewer values is taken to split the traffic
 
 
@@ -68,3 +69,25 @@ def refuse_pooling(rows: Rows) -> None:
                     f"{rows.cell(role, row)} comes again in this arm, so the rows are not independent. "
                     f"Use {', '.join(options)}, or {pool}"
                 )
+
+
+def refuse_running_totals(rows: Rows) -> None:
+    """Refuse dated summaries in which every arm's counts grow as sums do: always, steadily, and in step with time."""
+    dated = "round" in rows.codes or any(re.search(TIMES, key(name)) for name in rows.grid.header)
+    if not dated or rows.measure == "value" or not len(rows):
+        return
+    arms, counts = rows.codes["arm"], rows.numbers["count"]
+    for when in [rows.codes["round"]] if "round" in rows.codes else [np.arange(len(rows)), -np.arange(len(rows))]:
+        order = np.lexsort((when, arms))
+        ends = np.flatnonzero(np.append(np.diff(arms[order]), 1))
+        lengths, within = np.diff(ends, prepend=-1), np.diff(arms[order]) == 0
+        sums = counts, rows.numbers.get("successes", counts), when
+        if lengths.min() < 3 or any((np.diff(each[order])[within] < (each is when)).any() for each in sums):
+            continue
+        first, before, last = (counts[order[at]].sum() for at in (ends - lengths + 1, ends - 1, ends))
+        if last >= 0.6 * lengths.mean() * first and (last - before) * lengths.mean() >= 0.25 * last:
+            name = shown(rows.heading("count"))
+            raise InputError(
+                f"column {name} grows as running totals do, which must not be added up. Use --cumulative with "
+                f"--round-column if they are, or --pool {name} if each row has only its own period"
+            )

@@ -101,6 +101,8 @@ def read_table(
         if cumulative:
             keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in layout]
             checks.refuse_repeats(data, keys, "Running totals take one row for each arm and round; see --round-column")
+        elif layout.get("count") not in pooled:
+            pooling.refuse_running_totals(data)
         groups.drop_empty(data, cumulative)
         identity, crossed = Identity(opened, data, reading), 0
         if layout.keys() & {"item", "user"} and len(data):
