@@ -45,7 +45,7 @@ def scan():
     words = ["".join(rng.choices("etaoinshrdlucmfwyp", k=rng.randint(2, 9))) for _ in range(20_000)]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "big.txt")
-        file.write_text(" ".join(rng.choices(words, [1 / rank for rank in range(1, 20_001)], k=250_000)))
+        file.write_text(" ".join(rng.choices(words, [1 / rank for rank in range(1, 20_001)], k=150_000)))
         process(SUREARM, "time", "true", "sleep 0.01")  # compiles, the first time
         scanned = f"zstd -{{level}} -c {file}"
         theirs, times = hyperfine("--parameter-scan", "level", 1, 19, scanned)
