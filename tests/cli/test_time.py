@@ -55,6 +55,15 @@ def test_a_command_that_fails_is_never_the_fast_one(surearm, clock, command, why
     assert why in result["failed"][command]
 
 
+def test_only_a_file_without_data_is_started_anew(surearm, clock):
+    line = "time 'echo old' 'echo fast' --database t.db"
+    Path("t.db").write_text("notes")
+    assert "t.db" in surearm.refused(line)
+    assert (clock, Path("t.db").read_text()) == ([], "notes")
+    Path("t.db").write_text("")
+    assert surearm.json(line)["certified"]
+
+
 def test_a_failure_is_remembered(surearm, clock):
     line = """time 'echo old' "sh -c 'test -e ran || ! touch ran'" --warmup 0 --database t.db"""
     assert "exited with 1" in surearm.refused(line)

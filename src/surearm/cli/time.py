@@ -99,10 +99,10 @@ def _resumed(database: str, design: "Design") -> "Experiment | None":
     try:
         experiment = Experiment.open(database)
     except SurearmError:
-        if os.path.exists(database):
-            raise
-        check_free(database, None)
-        return None
+        with suppress(SurearmError):
+            check_free(database, None)
+            return None
+        raise
     asked = ("arms", "control", "target", "direction", "metric")
     if any(getattr(experiment.design, name) != getattr(design, name) for name in asked):
         raise InputError("the database holds other commands or another question; repeat those, or name a new file")
