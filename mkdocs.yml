@@ -17,7 +17,6 @@ nav:
       - files.md
       - storage.md
       - verdict.md
-      - report.md
       - own-rule.md
       - reference.md
       - limits.md

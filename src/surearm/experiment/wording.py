@@ -219,8 +219,8 @@ def _observed(result: Findings) -> Facts:
         said += f", which is {size} {'above' if gap >= 0 else 'below'} the target of {level.exact(question.target)}."
     else:
         said += f" and {level.text(control.mean, width)} for the control"
-        lift = leader.lift
-        if lift and abs(question.sign * (mean.value - control.mean) - lift.value) > width_of(lift) / 10:
+        gap = question.sign * (mean.value - control.mean) / ((abs(control.mean) or 1) if question.relative else 1)
+        if abs(gap - found.value) > width_of(found) / 10 > 0:
             alike = "item by item" if question.paired else "day by day" if result.design.days else "round by round"
             said += f" overall. Compared {alike}, it is {_effect(result, found.value)}."
         else:
