@@ -220,7 +220,7 @@ def _observed(result: Findings) -> Facts:
     else:
         said += f" and {level.text(control.mean, width)} for the control"
         gap = question.sign * (mean.value - control.mean) / ((abs(control.mean) or 1) if question.relative else 1)
-        if abs(gap - found.value) > width_of(found) / 10 > 0:
+        if abs(gap - found.value) > width_of(found) / 25 > 0:
             alike = "item by item" if question.paired else "day by day" if result.design.days else "round by round"
             said += f" overall. Compared {alike}, it is {_effect(result, found.value)}."
         else:
@@ -472,7 +472,7 @@ def evidence(result: Findings, rivals: Sequence[str] = ()) -> list[str]:
 def method(result: Findings) -> list[str]:
     """What the names of the settings stand for."""
     design, said = result.design, []
-    if result.certified and result.bound is not None:
+    if result.certified and result.bound is not None and (design.false_rate or 1) <= 0.05:
         said.append(
             'The figure after "at least" or "at most" is wrong in at most 1 experiment in 20, allowing for the '
             "choice among the arms and for any early stop. The observed figure does not allow for them."
