@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 
 import surearm as sa
 
+RUNS = 5_000  # enough to tell 6% from 7%; cases that calibrate in every run get fewer
 WEEK = (1.3, 1.2, 1.1, 1.1, 1.0, 0.6, 0.7)
 
 
@@ -171,3 +172,59 @@ def results(case, runs, seed=0):
 def rate(case, runs, counts=lambda result: result.certified, seed=0):
     rng = np.random.default_rng(seed)
     return sum(bool(counts(case(rng))) for _ in range(runs)) / runs
+
+
+def with_means(design, means):
+    return by_rounds(design, lambda rng, arm, n: rng.normal(means[int(arm)], 1, n))
+
+
+def unwarned(result):
+    return result.certified and not any("order" in warning for warning in result.warnings)
+
+
+def mismatch(result):
+    return any("Sample-ratio" in warning for warning in result.warnings)
+
+
+def overstated(result, means):
+    return result.bound is not None and result.bound > means[int(result.arm)]
+
+
+def skewed():
+    """Names, designs and draws."""
+    for sigma, arms, budget in ((1.5, 3, 60), (2, 3, 60), (2, 8, 1_000)):
+        design = sa.Design(arms, budget, target=np.exp(sigma**2 / 2), direction="below")
+        yield (
+            f"lognormal(0, {sigma}), K = {arms}, T = {budget:,}",
+            design,
+            lambda g, _, n, s=sigma: g.lognormal(0, s, n),
+        )
+    design = sa.Design(8, 500, control="0", target=-0.02, rounds=7)
+    yield "0/1, a control at 99%, margin -0.02", design, lambda g, arm, n: g.random(n) < (0.99 if arm == "0" else 0.97)
+
+
+PLANNED = sa.Design(32, 3_200, rounds=8)
+TRAFFIC = [
+    *((f"{scale}x the request", PLANNED, in_shares(scale), RUNS) for scale in (0.3, 2, 3, 10)),
+    ("4x, 100 arms", PLANNED.replace(arms=100, budget=10_000), in_shares(4), RUNS),
+    ("0.5x, 4x and 1x in turn", PLANNED, in_shares(0.5, 4, 1), RUNS),
+    ("2x, sequential", PLANNED.replace(rounds=None), in_shares(2), RUNS // 2),
+    ("an even split, whatever was asked", PLANNED, split_as([1]), RUNS // 2),
+    ("2x, with every third arm favoured", PLANNED, split_as([5, 1, 1], 2), RUNS // 2),
+    ("half as asked, half even", PLANNED, split_as([1], following=0.5), RUNS // 10),
+    ("0.3x to 10x at random", PLANNED, at_random, RUNS // 10),
+]
+HEADLINES = sa.Design(8, 40_000, control="0", model=sa.Bernoulli(), days=14)
+DAYS = [
+    ("0.3x the traffic", 8, {"traffic": lambda day: 0.3}, RUNS // 2),
+    ("4x, 32 arms", 32, {"traffic": lambda day: 4}, RUNS // 5),
+    ("a weekly rhythm, an empty day, drift", 8, {"traffic": lambda d: WEEK[d % 7] * (d != 6), "drift": 0.5}, RUNS // 5),
+    ("conversions that lag by up to a week", 8, {"lag": 7}, RUNS // 10),
+]
+BOUND_MEANS = {
+    "none good": [0] * 32,
+    "all 0.05": [0.05] * 32,
+    "all 0.2": [0.2] * 32,
+    "a ladder": np.linspace(0.2, -0.4, 32),
+    "one good": [0.3] + [0] * 31,
+}

@@ -129,7 +129,7 @@ def test_every_tell_is_synced_and_so_is_every_round_that_matters(sqlite_path, mo
     with sa.Experiment.create(sqlite_path, design(**options)) as exp:
         obey(exp)
         obey(exp)
-    assert levels == {("round", asks), ("close", asks), ("tell", 2)}  # 1 is NORMAL and 2 is FULL
+    assert levels == {("round", asks), ("tell", 2)}  # 1 is NORMAL and 2 is FULL
 
 
 def test_a_long_log_is_not_read_again(sqlite_path, monkeypatch):

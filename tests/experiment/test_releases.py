@@ -91,3 +91,22 @@ def test_the_past_stands_though_the_rule_would_now_decide_otherwise(rule, option
         assert (new.ask(), new.round, new.result().arms) == (owed, old.round, old.result().arms)
         assert sa.run(new, noise).spent == 900
         assert new.round <= options.get("rounds", 900)
+
+
+def test_an_export_of_format_1_goes_on_from_its_request():
+    exp = sa.Experiment.load(Path(__file__).with_name("format_1.json"))
+    result = exp.result()
+    assert (result.counts, exp.ask()) == ({"old": 33, "a": 20, "b": 25}, {"old": 20, "b": 18})
+    assert result.means == pytest.approx({"old": -1.34 / 33, "a": -0.25, "b": 0.18})
+    assert exp.export()["surearm"] == 2
+    assert finish(exp, b=2).certified
+
+
+def test_a_bar_for_other_scores_is_calibrated_again(sqlite_path):
+    exp = sa.Experiment(design(32, 640, model=sa.Gaussian(), rounds=1, false_rate=0.05))
+    document = {**exp.export(), "bar": 0.125, "surearm": 1}
+    del document["method"]
+    with sa.Experiment.load(document, sqlite_path) as old:
+        result = finish(old, **{"7": 0.6})
+        assert (result.posterior_success, result.certified, result.bar) == (True, False, exp.bar)
+        assert [event["data"] for event in events(old, "bar")] == [{"bar": exp.bar, "method": "gaussian-2"}]

@@ -7,12 +7,13 @@ import pytest
 from scipy import stats
 
 import surearm as sa
-from benchmarks.shapes import DATA, LOGNORMAL, REAL_SHAPES, SHAPES
+from benchmarks.shapes import DATA, LOGNORMAL, REAL_SHAPES, SHAPES, quantiles, resampled
 from surearm.rules import all_rules
 
-REPS = 4_000
+REPS = 8_000
 LIMIT = 0.06
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="no real data")
+OATS = pytest.param("oats, recentred", marks=needs_data)
 CASES = [*SHAPES.values(), *(pytest.param(case, marks=needs_data) for case in REAL_SHAPES.values())]
 
 
@@ -22,14 +23,30 @@ CASES = [*SHAPES.values(), *(pytest.param(case, marks=needs_data) for case in RE
     ("arms", "options"), [(32, {"rounds": 14}), (5, {}), (32, {"rounds": 14, "stop_early": True, "rule": "optimistic"})]
 )
 def test_false_certificates_are_rare(case, direction, arms, options):
-    assert case(sa.Design(arms, 2_048, direction=direction, **options), REPS, 1).certified.low <= LIMIT
+    assert case(sa.Design(arms, 2_048, direction=direction, **options), REPS, 1).certified.value <= LIMIT
 
 
-@pytest.mark.parametrize("name", ["95% zeros, lognormal amounts", "control, 95% zeros", "control, Bernoulli 2%"])
+@pytest.mark.parametrize("name", ["95% zeros, lognormal amounts", "control, 95% zeros", "control, Bernoulli 2%", OATS])
 @pytest.mark.parametrize("direction", ["above", "below"])
 @pytest.mark.parametrize("arms", [5, 32])
 def test_also_with_a_small_budget(name, direction, arms):
-    assert SHAPES[name](sa.Design(arms, 300, direction=direction, rounds=14), REPS, 1).certified.low <= LIMIT
+    assert (SHAPES | REAL_SHAPES)[name](
+        sa.Design(arms, 300, direction=direction, rounds=14), REPS, 1
+    ).certified.value <= LIMIT
+
+
+@pytest.mark.parametrize("sigma", [1.5, 2])
+@pytest.mark.parametrize(("arms", "budget"), [(3, 60), (8, 1_000)])
+@pytest.mark.parametrize("options", [{}, {"rule": "optimistic", "stop_early": True}])
+def test_long_tails_that_a_small_sample_hides(sigma, arms, budget, options):
+    case = resampled(quantiles(stats.lognorm(sigma)))
+    assert case(sa.Design(arms, budget, direction="below", **options), REPS, 1).certified.value <= LIMIT
+
+
+def test_rare_failures_are_safe_under_the_default_model():
+    design = sa.Design(8, 500, control="0", target=-0.02, rounds=7)
+    grades = {arm: {1: 99, 0: 1} if arm == "0" else {1: 97, 0: 3} for arm in design.arms}
+    assert sa.replay(design, grades, REPS).certified.value <= LIMIT
 
 
 def test_half_the_true_sigma_is_a_trap_for_posterior_success_alone():
@@ -48,7 +65,7 @@ def test_summaries_without_skew_are_judged_cautiously():
                 values = rng.choice(LOGNORMAL, n)
                 experiment.tell_summary(arm, n=n, mean=values.mean(), sd=values.std(ddof=1))
         certified += experiment.result().certified
-    assert stats.binomtest(certified, runs, LIMIT, alternative="greater").pvalue > 0.025
+    assert certified / runs <= LIMIT
 
 
 @pytest.mark.parametrize(
@@ -91,4 +108,4 @@ def test_on_captions_the_default_model_needs_a_tenth_of_uniforms_budget():
 @pytest.mark.parametrize("name", ["95% zeros, lognormal amounts", "sigma given as half the truth"])
 def test_every_rule_may_stop_early_on_the_hardest_shapes(rule, name):
     design = sa.Design(32, 2_048, direction="below", rule=rule, stop_early=True)
-    assert SHAPES[name](design, REPS, 1).certified.low <= LIMIT
+    assert SHAPES[name](design, REPS, 1).certified.value <= LIMIT

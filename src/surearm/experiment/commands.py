@@ -6,6 +6,7 @@ from numbers import Integral
 from time import time
 from typing import Any, NamedTuple
 
+from surearm.core.state import Run
 from surearm.engine.rounds import out_of_budget
 from surearm.errors import InputError
 from surearm.experiment import verdict
@@ -59,7 +60,8 @@ def ask(journal: Journal) -> dict[str, int]:
             return {arm: n for arm, n in issued(state).items() if n}
         if state.run.owed:
             return state.owed()
-        close(journal)
+        if state.may_end_here():
+            close(journal)
     else:
         _decide(journal)
     state = journal.state
@@ -113,7 +115,7 @@ def _decide(journal: Journal) -> None:
     """Between rounds: finish if nothing is left to ask, if nothing is within reach, or if a certificate is earned."""
     state = journal.state
     run = state.run
-    if not (run.finished or out_of_budget(run) or (run.stop_early and run.rounds and state.traffic.departed)):
+    if not (state.may_end_here() or out_of_budget(run)):
         return
     over = run.last or run.hopeless or out_of_budget(run) or all(arm.dropped for arm in state.arms[:-1])
     if over or _judge(journal, _NEAR * run.bar) > state.run.bar:  # on the traffic and the dependence that there were
@@ -146,7 +148,7 @@ def settle(journal: Journal) -> None:
     if state.course.finished:
         if verdict.bar_is_outdated(state):
             _judge(journal, 0.0)
-    elif run.owed == 0 and not run.daily and (run.last or out_of_budget(run)):
+    elif run.owed == 0 and is_ending(run):
         close(journal) if state.course.open else _decide(journal)
 
 
@@ -205,14 +207,11 @@ def tell(journal: Journal, told: Told, *, restating: bool = False) -> Receipt:
         told.round = reach(journal, told.round or None)
         state = journal.state
     run = state.run
-    if (
-        state.course.finished and not restating
-        if run.daily
-        else state.course.finished or run.last or out_of_budget(run)
-    ):
+    if (not (restating and run.daily)) if state.course.finished else is_ending(run):
         _mark_unasked(state, told)
     journal.record(told)
-    return Receipt(told.key or told.of or f"auto:{journal.state.events}", total, told.round)
+    key = told.key or told.of or f"auto:{journal.state.events}"
+    return tuple.__new__(Receipt, (key, total, told.round, False))  # twice as fast as Receipt(...)
 
 
 def replace(journal: Journal, told: Told) -> Receipt:
@@ -220,6 +219,11 @@ def replace(journal: Journal, told: Told) -> Receipt:
     told.round = reach(journal, told.round or None)
     told.replaces = retract(journal, None, [(told.round, told.groups[0].arm)]) > 0
     return tell(journal, told, restating=True)
+
+
+def is_ending(run: Run) -> bool:
+    """Whether the open round is the last, and closes by itself once it is complete."""
+    return (run.last or (run.spent + 1 >= run.budget and out_of_budget(run))) and not run.daily
 
 
 def _refuse_held_items(state: State, groups: Sequence[Group]) -> None:

@@ -47,6 +47,7 @@ class Estimator:
         self.state, self.engine = judgement.state, judgement.engine
         self.question, self.claim = self.state.design.questions[metric], self.engine.claims[metric]
         self.control = self.engine.evidence[self.claim.control]
+        self._fitting = self.state.engine.claims[metric].inflation  # what fitting covariates takes from a score
         self.known = self.claim.sigma > 0 and not self.claim.contradicted
         self.rates = self.question.model.binary or self.state.sources.zero_one[metric]
 
@@ -54,7 +55,11 @@ class Estimator:
         return self.engine.evidence[self.claim.first + row]
 
     def _inflation(self, row: int) -> float:
-        return self.claim.inflation if row == self.engine.run.winner else 1.0
+        """For the order of measurement, which is worked out for the recommended arm."""
+        return self.claim.inflation / self._fitting if row == self.engine.run.winner else 1.0
+
+    def _widening(self, row: int) -> float:
+        return math.sqrt(self._inflation(row) * self._fitting)
 
     def _variance(self, own: Evidence) -> float:
         if self.rates and not self.question.paired:
@@ -127,7 +132,7 @@ class Estimator:
         lift, relative = self._lifts(row)
         if not own.size or row == self.engine.run.arms:
             return Reading(mean, lift, relative)
-        score = own.score / math.sqrt(self._inflation(row))
+        score = own.score / self._widening(row)
         tested = (relative if question.relative else lift) if question.controlled else mean
         if isinstance(tested, float):
             tested = Estimate(tested, tested, tested)
@@ -170,7 +175,7 @@ class Estimator:
             claim.prior_sum = min(0.0, claim.prior_sum)
         if claim.contradicted:
             claim.sigma = max(claim.sigma, math.sqrt(self._variance(own)), math.sqrt(self._variance(self.control)))
-        wanted, start = z * math.sqrt(self._inflation(row)), claim.margin
+        wanted, start = z * self._widening(row), claim.margin
         least, most = -math.inf, math.inf
         if claim.relative:  # the control's factor stays positive
             least, most = (-1, math.inf) if self.control.mean >= 0 else (-math.inf, 1)
@@ -227,7 +232,7 @@ class Estimator:
 
     def more_needed(self, row: int) -> float | None:
         """About how many more observations of the arm would earn a certificate, if they were like those so far."""
-        own, claim, needed = self._own(row), copy.deepcopy(self.claim), self.needed() * math.sqrt(self._inflation(row))
+        own, claim, needed = self._own(row), copy.deepcopy(self.claim), self.needed() * self._widening(row)
 
         def score(times: float) -> float:
             grown = [_times(each, times) for each in (own, self.control)]

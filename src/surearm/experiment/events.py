@@ -30,7 +30,7 @@ class Group(NamedTuple):
 
 @dataclass(slots=True)
 class Asked:
-    """A round was issued."""
+    """A round was issued. That closes the one before, if it is still open."""
 
     round: int
     time: float

@@ -20,6 +20,7 @@ from surearm.stats.moments import Moments, Summary
 
 Columns = Mapping[str, NDArray[np.float64]]
 _NUMBER = (float, int)
+_new = tuple.__new__  # a named tuple in half the time
 
 
 def digest(*content: object) -> str:
@@ -40,11 +41,12 @@ def checked_values(design: Design, arm: str, values: Any) -> Columns:
 
 def of_values(design: Design, arm: str, values: Any) -> Group:
     one = values
-    if type(one) is not float and (type(one) is list or (type(one) is np.ndarray and one.ndim == 1)) and len(one) == 1:
-        one = one[0]
+    if type(one) is not float:
+        one = one[0] if (type(one) is list or (type(one) is np.ndarray and one.ndim == 1)) and len(one) == 1 else one
+        one = one.item() if isinstance(one, np.bool_ | np.integer | np.floating) else one
     plain = isinstance(one, _NUMBER) and not design.guardrails and len(design.columns) == 1
     if plain and (one in (0, 1) if design.model.binary else abs(one) <= MAX_VALUE):  # NumPy would be slow
-        return Group(arm, (Summary(1, float(one)),))
+        return _new(Group, (arm, (_new(Summary, (1, float(one), 0.0, 0.0)),), None, None))
     return of_columns(design, arm, checked_values(design, arm, values))
 
 

@@ -18,7 +18,7 @@ from surearm.experiment.order import Series
 from surearm.experiment.state import State
 from surearm.storage.log import Log, MemoryLog
 
-_TAIL = 450  # about the most entries that opening an experiment has to follow past its checkpoint
+_TAIL = 300  # about the most entries that opening an experiment has to follow past its checkpoint
 _PACKAGE = Path(__file__).parents[1]
 _PARTS = ("course", "history", "corrections", "traffic", "splits", "grades", "numbering", "sources")
 
@@ -79,11 +79,8 @@ class Journal:
             self._unsaved += _entries(event)
         else:
             self.log.append(event)
-        state = self.state
-        if state.needs_whole_log(event):
+        if not self.state.apply(self.state.events + 1, event):
             self._refold()
-        else:
-            state.apply(state.events + 1, event)
 
     def events(self, after: int = 0) -> list[Event]:
         found: list[Any] = self.log.read(after)
@@ -111,10 +108,9 @@ class Journal:
                 thaw(self.state, *saved)
             self._sound = True
         for event in self.events(self.state.events):
-            if self.state.needs_whole_log(event):
+            if not self.state.apply(self.state.events + 1, event):
                 self._refold()
                 break
-            self.state.apply(self.state.events + 1, event)
             self._unsaved += _entries(event)
 
 

@@ -81,16 +81,16 @@ class Series:
         return sum(n * (mean - self.mean) ** 2 for n, mean in blocks) * (self.n - 1) / self.m2, len(blocks) - 1
 
     def inflation(self) -> float:
-        """Against a fixed target: from the correlation of neighbours, or from slower swings, whichever says more."""
-        found, rho = [1.0], self.correlation()
+        """Against a fixed target: from the correlation of neighbours, unless slower swings show more than that."""
+        found, rho = 1.0, self.correlation()
         if rho * math.sqrt(self.n) > _SHOWN:
             rho = min(rho + (1 + 3 * rho) / self.n, 1 - 1 / self.n)  # a sample shows a little too little
-            found.append((1 + rho) / (1 - rho))
-        for parts in (8, 64):
+            found = (1 + rho) / (1 - rho)
+        for parts in (64, 8):
             value, df = self.between(parts)
-            if df and chi_square_unlikely(value, df, 0.001):
-                found.append(value / df * (1 + 4 / df))  # as Student's t allows for a variance from few stretches
-        return min(max(found), max(1.0, self.n))
+            if df and chi_square_unlikely(value / found, df, 0.001):
+                found = value / df * (1 + 4 / df)  # as Student's t allows for a variance from few stretches
+        return min(found, max(1.0, self.n))
 
 
 def _extend(blocks: list[list[float]], size: float, n: float, mean: float) -> None:

@@ -39,9 +39,8 @@ class Corrections:
         elif isinstance(event, Told):
             self.excess |= bool(event.excess)
             for arm in event.awaited:
-                self.awaited[arm] -= 1
-                if not self.awaited[arm]:
-                    del self.awaited[arm]
+                if (left := self.awaited.pop(arm, 0) - 1) > 0:
+                    self.awaited[arm] = left
 
 
 def beyond_any_look(run: Run, count: int, false_rate: float) -> bool:

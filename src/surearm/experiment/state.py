@@ -103,7 +103,7 @@ class State:
             claim.value_range = claim.value_range or float(zero_one)
         self.stale = False  # ratios and covariates wait for a fold of the whole log, which gives their weights
         self._adjustments: dict[int, Adjustment] = {}
-        self._proposal: list[tuple[str, int]] | None = None
+        self._proposal: tuple[tuple[str, int], ...] | None = None
 
     @functools.cached_property
     def catalogue(self) -> Catalogue:
@@ -132,8 +132,9 @@ class State:
         for number, event in timely:
             if isinstance(event, Asked | Closed | Finished):
                 for late_number, late_event in late.pop(state.run.round, []):
-                    state.apply(late_number, late_event, corrected=False)
-            state.apply(number, event, corrected=False)
+                    state.apply(late_number, late_event)
+            state.apply(number, event)
+        state.corrections = Corrections()
         for event in events:
             state.corrections.follow(event)
         state.events, state._adjustments = len(events), {}
@@ -159,35 +160,40 @@ class State:
     def is_open(self, round_number: int) -> bool:
         return self.course.open and round_number == self.run.round
 
-    def needs_whole_log(self, event: Event) -> bool:
-        """Whether the event takes data back, changes a closed round, or needs scores that are stale."""
-        if type(event) is Told:
-            return not (self.course.open and event.round == self.run.round) and self.rounds_matter
-        return type(event) is Retracted or (self.stale and type(event) is Closed)
+    def apply(self, number: int, event: Event) -> bool:
+        """Follow an event. What it says was decided stands, whatever the data now say.
 
-    def apply(self, number: int, event: Event, corrected: bool = True) -> None:
-        """Follow an event. What it says was decided stands, whatever the data now say."""
+        Returns False if that takes the whole log: the event takes data back, changes a closed round, or needs weights.
+        """
         self.events = number
-        if _HANDLERS[type(event)](self, event) and corrected:
-            self.corrections.follow(event)
+        return _HANDLERS[type(event)](self, event) is not False
 
-    # Each handler returns whether its event may bear on `corrections`.
+    # A command must know what comes next in order to record it. These two work that out ahead of `apply`, once.
 
-    def proposal(self) -> list[tuple[str, int]]:
-        """What the rule would ask for next. It is worked out once, for the command that issues it and for `apply`."""
+    def may_end_here(self) -> bool:
+        """Score the round that is over. Unless this says so, the next request closes it, with no event of its own."""
+        run = self.run
+        self._close()
+        return run.finished or self.stale or (run.stop_early and run.rounds > 0 and self.traffic.departed)
+
+    def proposal(self) -> tuple[tuple[str, int], ...]:
+        """What the rule asks for next."""
         if self._proposal is None:
-            run, arms, self._proposal = self.run, self.arms, []
+            run, arms, asks = self.run, self.arms, []
             run.finished = run.hopeless = False
-            if not out_of_budget(run) and not (run.scarce and all(arms[row].dropped for row in range(run.arms))):
+            if not out_of_budget(run):
                 open_round(run, arms)
-                self._proposal = [(self.names[row], arms[row].asked) for row in self.listed()]
+                for place in range(run.listed):
+                    row = arms[place].listing
+                    asks.append((self.names[row], arms[row].asked))
+            self._proposal = tuple(asks)
         return self._proposal
 
-    def _asked(self, event: Asked) -> bool:
+    def _asked(self, event: Asked) -> None:
         run, course = self.run, self.course
-        if course.open:  # format 1 closed a complete round without saying so
+        if course.open:
             self._close()
-        if self.proposal() is not event.asks and self.proposal() != [tuple(ask) for ask in event.asks]:
+        if self._proposal is not event.asks and self.proposal() != tuple(map(tuple, event.asks)):
             for row in self.listed():
                 self.arms[row].asked = 0
             prune(run, self.arms)
@@ -199,10 +205,11 @@ class State:
         course.started = course.started or event.time
         if run.daily:
             course.days.append(event.asks)
-        return False
 
     def _told(self, event: Told) -> bool:
         run, timely = self.run, self.course.open and event.round == self.run.round
+        if not timely and self.rounds_matter:
+            return False
         for group in event.groups:
             row, n = self.rows[group.arm], group.moments[0].n
             arm = self.arms[row]
@@ -230,7 +237,9 @@ class State:
                 self.sources.sheets[key] = {**event.sheet, "number": self.events}
         if event.date is not None:
             self.sources.dates[event.date] = event.round
-        return bool(event.excess or event.awaited)
+        if event.excess or event.awaited:
+            self.corrections.follow(event)
+        return True
 
     def _observe(self, group: Group, row: int, round_number: int) -> None:
         _, _, claims, evidence = self.engine
@@ -274,12 +283,14 @@ class State:
 
     def _closed(self, event: Closed) -> bool:
         self._close()
-        return event.planned is not None or bool(self.corrections.planned)
+        if event.planned or self.corrections.planned:
+            self.corrections.follow(event)
+        return not self.stale
 
-    def _finished(self, event: Finished) -> bool:
+    def _finished(self, event: Finished) -> None:
         self._close()
         self.course.finished, self.course.hopeless = True, event.hopeless
-        return True
+        self.corrections.follow(event)
 
     def _close(self) -> None:
         run, course = self.run, self.course
@@ -307,7 +318,7 @@ class State:
                 arm.dropped, self.run.ranked = True, False
         unlist_dropped(self.run, self.arms)
 
-    def _failed(self, event: Failed) -> bool:
+    def _failed(self, event: Failed) -> None:
         self.sources.failures[event.arm] = self.sources.failures.get(event.arm, 0) + event.n
         if event.start is not None:
             self.numbering.take(event.arm, event.start, event.n, scored=False)
@@ -319,17 +330,14 @@ class State:
             due = self.grades.todo(self.catalogue, owed)
             for name, n in owed.items():  # nothing can be owed of items that no longer exist
                 release(self.run, self.arms[self.rows[name]], n - len(due.get(name, ())))
-        return False
 
-    def _dropped(self, event: Dropped) -> bool:
+    def _dropped(self, event: Dropped) -> None:
         drop(self.engine, self.rows[event.arm])
         if not self.course.open:
             unlist_dropped(self.run, self.arms)
-        return False
 
-    def _calibrated(self, event: Calibrated) -> bool:
+    def _calibrated(self, event: Calibrated) -> None:
         self.calibration, self.run.bar = event, event.bar
-        return False
 
     def listed(self) -> list[int]:
         return [self.arms[place].listing for place in range(self.run.listed)]
@@ -367,6 +375,7 @@ _HANDLERS: dict[type, Any] = {
     Told: State._told,
     Closed: State._closed,
     Finished: State._finished,
+    Retracted: lambda state, event: False,
     Failed: State._failed,
     Dropped: State._dropped,
     Calibrated: State._calibrated,
