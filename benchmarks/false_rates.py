@@ -37,25 +37,32 @@ def rates():
         row(name, *(worst(case, (2_048, 20_000), options) for options in SETTINGS.values()), worst(case, [300], {}))
 
 
-def live(name, *cases, runs=RUNS, **options):
-    row(name, *(f"{100 * usage.rate(case, runs, **options):.1f}" for case in cases), f"{runs:,}")
+def live(name, *cases, runs=RUNS, counts=lambda result: result.certified):
+    """Each cell has its runs in brackets. They stop short of `runs` once the rate is three standard errors under 6%."""
+    cells = []
+    for case in cases:
+        rng, hits = np.random.default_rng(0), []
+        while len(hits) < runs and (not hits or np.mean(hits) > 0.06 - 3 * (0.06 * 0.94 / len(hits)) ** 0.5):
+            hits += [counts(case(rng)) for _ in range(250)]
+        cells.append(f"{100 * np.mean(hits):.1f} ({len(hits):,})")
+    row(name, *cells)
 
 
 def traffic():
-    header("false certificates, %", "to the end", "`stop_early`", "runs")
+    header("false certificates, %", "to the end", "`stop_early`")
     for name, design, deliver, runs in usage.TRAFFIC:
         live(name, *(usage.with_traffic(design.replace(stop_early=stop), deliver) for stop in (False, True)), runs=runs)
-    header("true certificates, %", "more than asked", "an even split of as much", "runs")
+    header("true certificates, %", "more than asked", "an even split of as much")
     means, design = [0.2] + [-0.05] * 31, sa.Design(32, 3_200, rounds=8)
     for scale in (2, 3):
         more = usage.with_traffic(design, usage.in_shares(scale), means)
         spent = more(np.random.default_rng(0)).spent
         even = usage.with_traffic(design.replace(rule="uniform", rounds=1, budget=spent), usage.in_shares(1), means)
-        live(f"{scale}x", more, even, runs=RUNS // 2, counts=lambda result: result.passed[:1] == ("0",))
+        live(f"{scale}x", more, even, runs=RUNS // 5, counts=lambda result: result.passed[:1] == ("0",))
 
 
 def order():
-    header("false certificates in `run`, %", "rate", "runs")
+    header("false certificates in `run`, %", "rate")
     timings = sa.Design(4, 2_000, control="0", direction="below")
     live("the first 10 timings 50% slower, sequential", usage.warming_up(timings), runs=RUNS // 2)
     live("the same in 4 rounds", usage.warming_up(timings.replace(rounds=4)), runs=RUNS // 2)
@@ -76,7 +83,7 @@ def order():
 
 
 def skew():
-    header("false certificates in `run`, %", "htg", "optimistic, `stop_early`", "runs")
+    header("false certificates in `run`, %", "htg", "optimistic, `stop_early`")
     for name, design, draw in usage.skewed():
         live(
             name, *(usage.sampled(design.replace(**SETTINGS[key]), draw) for key in ("htg", "optimistic, `stop_early`"))
@@ -85,14 +92,14 @@ def skew():
 
 def days():
     design, null = usage.HEADLINES, [0.04] * 8
-    good = usage.results(usage.over_days(design, [*null[:7], 0.052]), RUNS // 2)
+    good = usage.results(usage.over_days(design, [*null[:7], 0.052]), RUNS // 5)
     lossy = usage.over_days(design, [*null[:7], 0.052], lost=0.1)
-    header("the headlines guide's case, %", "rate", "runs")
+    header("the headlines guide's case, %", "rate")
     on_time = [each.passed[:1] == ("7",) and each.round == 14 for each in good]
-    row("a true certificate, on day 14", f"{100 * np.mean(on_time):.1f}", f"{len(good):,}")
-    row("a sample-ratio warning", f"{100 * np.mean(list(map(usage.mismatch, good))):.1f}", f"{len(good):,}")
+    row("a true certificate, on day 14", f"{100 * np.mean(on_time):.1f}")
+    row("a sample-ratio warning", f"{100 * np.mean(list(map(usage.mismatch, good))):.1f}")
     live("the same, where an arm loses a tenth of its users", lossy, runs=RUNS // 5, counts=usage.mismatch)
-    header("false certificates over 14 days, %", "to the end", "`stop_early`", "runs")
+    header("false certificates over 14 days, %", "to the end", "`stop_early`")
     for name, arms, options, runs in usage.DAYS:
         designs = (design.replace(arms=arms, stop_early=stop) for stop in (False, True))
         live(name, *(usage.over_days(each, [0.04] * arms, **options) for each in designs), runs=runs)
@@ -101,7 +108,7 @@ def days():
 def covariates():
     plain = sa.Design(8, 8_000, control="0", days=8)
     adjusted = plain.replace(metric=sa.Metric(covariates=["before"]))
-    header("with a covariate, %", "certified", "runs")
+    header("with a covariate, %", "certified")
     skewed = lambda rng, n: (rng.lognormal(0, 1.5, n) - 3.08) / 9  # noqa: E731
     live("no arm better", usage.with_covariate(adjusted, 0.7), runs=RUNS // 2)
     live("no arm better; skewed, 30% missing", usage.with_covariate(adjusted, 0.7, 0, skewed, 0.3), runs=RUNS // 2)
@@ -110,7 +117,7 @@ def covariates():
         ("a useless covariate", adjusted, 0.0),
         ("correlation 0.7, at 55% of the budget", adjusted.replace(budget=4_400), 0.7),
     ]:
-        live(name, usage.with_covariate(design, correlation, 0.12), runs=RUNS // 2)
+        live(name, usage.with_covariate(design, correlation, 0.12), runs=RUNS // 5)
 
 
 def bounds():
@@ -119,7 +126,7 @@ def bounds():
     for rule, stop_early in itertools.product(all_rules(), (False, True)):
         design, cells = sa.Design(32, 3_200, rule=rule, stop_early=stop_early), []
         for means in usage.BOUND_MEANS.values():
-            found = usage.results(usage.with_means(design, means), RUNS // 5)
+            found = usage.results(usage.with_means(design, means), RUNS // 10)
             wrong = np.mean([usage.overstated(result, means) for result in found])
             listed = np.mean([any(means[int(arm)] <= 0 for arm in result.passed) for result in found])
             cells.append(f"{100 * wrong:.1f} ({100 * listed:.1f})")

@@ -208,9 +208,9 @@ TRAFFIC = [
     *((f"{scale}x the request", PLANNED, in_shares(scale), RUNS) for scale in (0.3, 2, 3, 10)),
     ("4x, 100 arms", PLANNED.replace(arms=100, budget=10_000), in_shares(4), RUNS),
     ("0.5x, 4x and 1x in turn", PLANNED, in_shares(0.5, 4, 1), RUNS),
-    ("2x, sequential", PLANNED.replace(rounds=None), in_shares(2), RUNS // 2),
-    ("an even split, whatever was asked", PLANNED, split_as([1]), RUNS // 2),
-    ("2x, with every third arm favoured", PLANNED, split_as([5, 1, 1], 2), RUNS // 2),
+    ("2x, sequential", PLANNED.replace(rounds=None), in_shares(2), RUNS),
+    ("an even split, whatever was asked", PLANNED, split_as([1]), RUNS),
+    ("2x, with every third arm favoured", PLANNED, split_as([5, 1, 1], 2), RUNS),
     ("half as asked, half even", PLANNED, split_as([1], following=0.5), RUNS // 10),
     ("0.3x to 10x at random", PLANNED, at_random, RUNS // 10),
 ]
@@ -223,8 +223,7 @@ DAYS = [
 ]
 BOUND_MEANS = {
     "none good": [0] * 32,
-    "all 0.05": [0.05] * 32,
-    "all 0.2": [0.2] * 32,
+    "all 0.1": [0.1] * 32,
     "a ladder": np.linspace(0.2, -0.4, 32),
     "one good": [0.3] + [0] * 31,
 }

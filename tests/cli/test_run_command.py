@@ -136,3 +136,11 @@ def test_items_reach_the_program(surearm):
     assert "{item}" in surearm.refused("run exp.db --command", "sh grade.sh {index}")
     assert surearm.json("run exp.db --command", "sh grade.sh {item}")["means"] == {"a": 5, "b": 5}
     assert sorted(Path("calls").read_text().splitlines()) == sorted(2 * [f"{item}|{item}" for item in items])
+
+
+def test_mixed_units_are_refused_across_a_resume(surearm):
+    surearm.init("--rounds 1", arms="a", budget=4)
+    surearm.write('[ "$1" = 0 ] && echo 830 ms || echo 1.2 s', name="mixed.sh")
+    for _ in range(2):
+        assert "after values in ms" in surearm.refused("run exp.db --command 'sh mixed.sh {index}'")
+    assert surearm.json("status exp.db")["spent"] == 1

@@ -19,8 +19,11 @@ class Request(NamedTuple):
 
 
 class Measuring:
-    def __init__(self, experiment: Experiment) -> None:
-        self._journal = experiment.journal
+    """`units` is where the sampler keeps the units that it has met. They are kept with the data, for the next run."""
+
+    def __init__(self, experiment: Experiment, units: dict[str, str] | None = None) -> None:
+        self._journal, self._units = experiment.journal, {} if units is None else units
+        self._units |= self._journal.state.sources.units
 
     def request(self) -> Request:
         """Ask. `owed` is empty once the experiment has finished. A day is closed when it has had what it expects."""
@@ -59,6 +62,8 @@ class Measuring:
             raise InputError(f"the sampler was asked for {n:,} values of arm {arm!r} and returned {group.n:,}")
         with journal.step(True):
             state, told = journal.state, Told(round, time(), [group], start=start)
+            if len(self._units) > len(state.sources.units):
+                told.units = dict(self._units)
             if columns is not None and items is not None:
                 new = [not state.grades.has(arm, state.catalogue.find(item)) for item in items]
                 columns, items = {name: each[new] for name, each in columns.items()}, list(compress(items, new))

@@ -83,6 +83,7 @@ class Sources:
     sheets: dict[str, dict[str, Any]] = field(default_factory=dict)  # the latest version of each, by key
     dates: dict[str, int] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
     assumed_skew: bool = False
     zero_one: list[bool] = field(default_factory=list)  # by claim: all values so far were 0 or 1
 
@@ -235,6 +236,8 @@ class State:
             known = self.sources.sheets.get(key := sheet_of(self.events, event))
             if "fingerprint" in event.sheet and (not known or known["number"] < self.events):
                 self.sources.sheets[key] = {**event.sheet, "number": self.events}
+        if event.units:
+            self.sources.units |= event.units
         if event.date is not None:
             self.sources.dates[event.date] = event.round
         if event.excess or event.awaited:

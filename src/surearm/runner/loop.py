@@ -21,7 +21,7 @@ class Runner:
     def __init__(
         self, experiment: Experiment, sampler: Sampler, workers: Workers, retry_on: Iterable[type[Exception]] = ()
     ) -> None:
-        self._design, self._measuring = experiment.design, Measuring(experiment)
+        self._design, self._measuring = experiment.design, Measuring(experiment, sampler.units)
         self._sampler, self._workers = sampler, workers
         self._retried: tuple[type[Exception], ...] = (MeasurementError, *retry_on)
         first = sampler.largest if self._design.items is None else _FIRST_BATCH

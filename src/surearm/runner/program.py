@@ -56,7 +56,7 @@ class Program:
 
 
 class Reader:
-    """Turns a program's output into an observation. It sees every output of a run, so it notices mixed units."""
+    """Turns a program's output into an observation. It sees every output, so it notices mixed units."""
 
     def __init__(self, design: Design, pattern: str | None) -> None:
         questions, self._columns = design.questions, design.columns
@@ -65,7 +65,7 @@ class Reader:
         self._binary = {each.metric.name for each in questions if each.binary and each.metric.per is None}
         # Where less is better, a program that says "failed" has not scored a splendid 0.
         self._worded = self._binary | {each.metric.name for each in questions if each.sign > 0 and not each.metric.unit}
-        self._seen: dict[str, tuple[str, str]] = {}  # each column's first unit, and the text that had it
+        self.units: dict[str, str] = {}  # the first of each column that the design gives none
         try:
             self._pattern = None if pattern is None else re.compile(pattern)
         except re.error as error:
@@ -128,12 +128,12 @@ class Reader:
         return value
 
     def _check_unit(self, name: str, unit: str, text: str) -> None:
-        first, example = self._seen.setdefault(name, (unit, text))
+        first = self.units.setdefault(name, unit)
         with suppress(InputError):
             if convert(1.0, unit, first) == 1:
                 return
         raise InputError(
-            f"the program printed {example!r} and {text!r}, and the experiment has no unit to convert them to. Start a "
+            f"the program printed {text!r} after values in {first}, and the experiment has no unit to convert them to. Start a "
             "new one with init --unit, naming the unit of the target"
         )
 

@@ -30,6 +30,7 @@ class Sampler:
         if not test_set and names[1:2] == ["item"]:
             raise InputError("the sampler takes an item, and the design has no test set: give it `items`")
         self._function, self._read = function, read
+        self.units: dict[str, str] = getattr(read, "units", {})
         self.numbered = not test_set and "start" in names
         self._single = read is not None or (test_set and "items" not in names[:2])
         self.largest = 1 if self._single else _LARGEST_BATCH if test_set else _LARGEST_BLOCK
