@@ -101,7 +101,7 @@ def test_a_rule_that_was_never_imported_is_compiled_once_a_worker(client):
     def compiled():
         from surearm.simulation import compiler
 
-        return sum(role == "index" for _, role in compiler._parts)
+        return sum(role == "index" for _, role in compiler._compiled)
 
     expected = sa.simulate(design, MEANS, 500)
     assert_identical(sa.simulate(design, MEANS, 500, executor=client.get_executor(pure=False)), expected)

@@ -5,11 +5,12 @@ import functools
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -23,7 +24,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from surearm.core.kernel import DECLARED, KERNELS, MEMORY_WORDS, invoke
 from surearm.core.state import Arm, Claim, Evidence, Row, Run
 from surearm.errors import InputError
-from surearm.simulation import own
+from surearm.simulation import loop, own
 from surearm.simulation.sources import Truth
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}  # kernels allocate nothing, so they need no reference counts
@@ -42,7 +43,17 @@ def layout(state: type) -> np.dtype[np.void]:
 
 
 RUN, ARM, CLAIM, EVIDENCE, TRUTH = (numba.from_dtype(layout(state)) for state in (Run, Arm, Claim, Evidence, Truth))
+_STATE = RUN, ARM[::1], CLAIM[::1], EVIDENCE[::1]
+_WORLD = TRUTH[::1], numba.float64[::1], numba.from_dtype(loop.SETUP), numba.from_dtype(loop.STEP)[::1]
+_LOOP = numba.void(
+    *_STATE,
+    *(numba.int64[::1], numba.int64[::1]),
+    *_WORLD,
+    *(numba.float64[:, ::1], numba.boolean[:, ::1]),
+    *(numba.from_dtype(loop.OUTCOME)[::1], numba.int64[::1], numba.boolean[::1]),
+)
 _SIGNATURES = {
+    "serve": numba.void(*_STATE, *_WORLD),
     **dict.fromkeys(("allocate", "afford", "retire"), numba.void(RUN, ARM[::1])),
     "index": numba.float64(RUN, ARM),
     "pool": numba.void(CLAIM, EVIDENCE[::1]),
@@ -117,6 +128,10 @@ def _cache_key(function: Callable[..., Any], signature: Any) -> str:
     return hashlib.sha256(repr(made_from).encode()).hexdigest()[:24]
 
 
+def _cache_entry(function: Callable[..., Any], signature: Any) -> Path:
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("surearm")) / _cache_key(function, signature)
+
+
 def _checksum(folder: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*/*")))).hexdigest()
 
@@ -140,7 +155,7 @@ def _compile(function: Callable[..., Any], signature: Any, decorator: Callable[.
     register_kernels()
     decorator = functools.partial(decorator, signature)
     with suppress(OSError):
-        entry = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("surearm")) / _cache_key(function, signature)
+        entry = _cache_entry(function, signature)
         with suppress(OSError):
             if (entry / "checksum").read_bytes() == _checksum(entry).encode() and os.access(entry, os.W_OK):
                 return _compile_in(entry, function, decorator)
@@ -177,13 +192,46 @@ def address(function: Callable[..., Any], role: str) -> int:
         return int(_compiled[key].address)
 
 
-def entry(function: Callable[..., Any], signature: Any) -> Any:
-    """Compile a kernel that Python calls, and that lets other threads run meanwhile."""
+def compiled_loop() -> Any:
+    """The kernel that Python calls, which lets other threads run meanwhile."""
     with _lock:
-        if (function, signature) not in _compiled:
+        if (loop.repeat, _LOOP) not in _compiled:
             decorator = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True)
-            _compiled[function, signature] = _compile(function, signature, decorator)
-        return _compiled[function, signature]
+            _compiled[loop.repeat, _LOOP] = _compile(loop.repeat, _LOOP, decorator)
+        return _compiled[loop.repeat, _LOOP]
+
+
+@contextmanager
+def compiling_loop() -> Iterator[None]:
+    """The loop is half the compiling, so a second process puts it in the cache while this one compiles the parts."""
+    with _lock:
+        helper = None if (loop.repeat, _LOOP) in _compiled else _start_helper()
+        try:
+            yield
+            if helper:
+                helper.wait()
+        finally:
+            if helper:
+                helper.kill()
+                helper.wait()
+
+
+def _start_helper() -> "subprocess.Popen[bytes] | None":
+    with suppress(OSError):
+        entry = _cache_entry(loop.repeat, _LOOP)
+        if entry.exists() or getattr(sys, "frozen", False):  # a frozen program's executable is not Python
+            return None
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=entry.parent).close()
+        _announce(True)
+        return subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__} as compiler; compiler.compiled_loop()"],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(entry.parent), "PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+    return None
 
 
 def records(states: Sequence[Any]) -> np.ndarray[Any, np.dtype[np.void]]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,30 +22,13 @@ from surearm.limits import MAX_REPS
 from surearm.models.base import Question
 from surearm.progress import progress
 from surearm.simulation import compiler, logged, loop, own
-from surearm.simulation.sources import PATH, Truth
+from surearm.simulation.sources import PATH, PULLS, Truth
 from surearm.simulation.worlds import World, beats_target
 
 Outcomes = NDArray[np.void]  # of `loop.OUTCOME`
 Tally = tuple[Outcomes, NDArray[np.int64]]
 
 _GLANCE = 0.25  # seconds between looks at the progress of a chunk
-_SIGNATURE = numba.void(
-    compiler.RUN,
-    compiler.ARM[::1],
-    compiler.CLAIM[::1],
-    compiler.EVIDENCE[::1],
-    numba.int64[::1],
-    numba.int64[::1],
-    compiler.TRUTH[::1],
-    numba.float64[::1],
-    numba.from_dtype(loop.SETUP),
-    numba.from_dtype(loop.STEP)[::1],
-    numba.float64[:, ::1],
-    numba.boolean[:, ::1],
-    numba.from_dtype(loop.OUTCOME)[::1],
-    numba.int64[::1],
-    numba.boolean[::1],
-)
 
 
 @dataclass(frozen=True)
@@ -63,11 +45,15 @@ class _Machine:
     """A job, compiled and laid out in this process."""
 
     def __init__(self, job: Job) -> None:
-        design, world = job.design, job.world
         self.job = job
-        self.repeat = compiler.entry(loop.repeat, _SIGNATURE)
         self.stop = np.zeros(1, bool)
         self.under_way: dict[int, Outcomes] = {}
+        with compiler.compiling_loop():
+            self._prepare(job)
+        self.repeat = compiler.compiled_loop()
+
+    def _prepare(self, job: Job) -> None:
+        design, world = job.design, job.world
         self.rows = np.fromiter(design.rows.values(), np.int64)
         run, claims = new_run(design, job.bar), new_claims(design)
         run.seed = job.seed
@@ -86,8 +72,12 @@ class _Machine:
             offset += len(each.table)
         traffic = job.traffic or Traffic(False, (), None)
         self.steps = np.array(list(traffic.steps), loop.STEP)
+        plain = not (job.until or traffic.steps or world.drift or world.guardrails or design.question.paired)
+        serve = 0 if plain and world.noise != PULLS else compiler.address(loop.serve, "serve")
         limits = job.until or ENDLESS, traffic.end or ENDLESS, traffic.by_round
-        self.setup = np.array([(0, *limits, design.question.sign * world.drift, design.price_unit, 0, 1)], loop.SETUP)
+        self.setup = np.array(
+            [(0, *limits, design.question.sign * world.drift, design.price_unit, serve, 0, 0, 1)], loop.SETUP
+        )
         self.fixed = self._draw_means(0, 1) if world.fixed else None
 
     def _lay_out(self, truths: Any, claim: Claim, question: Question, world: World, offset: int) -> None:

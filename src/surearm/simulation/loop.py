@@ -11,7 +11,7 @@ from surearm.core.requests import request
 from surearm.core.state import Arms, Claim, Engine, Evidence, Run
 from surearm.engine.rounds import close_round, open_round, receive, rescale
 from surearm.engine.verdict import conclude
-from surearm.simulation.sources import PULLS, Table
+from surearm.simulation.sources import PATH, PULLS, Table
 
 OUTCOME = np.dtype(
     [
@@ -33,6 +33,8 @@ SETUP = np.dtype(
         ("by_round", "?"),
         ("drift", "f8"),
         ("unit", "f8"),
+        ("serve", "i8"),  # the address of `serve`, or 0 where it is not needed
+        ("before", "i8"),  # the spend at the last request
         ("step", "i8"),  # the next step of traffic, and the scale that holds until then
         ("scale", "f8"),
     ],
@@ -56,20 +58,50 @@ def _follow_traffic(run: Run, arms: Arms, truths: Any, setup: Any, steps: Any, s
 
 
 @kernel
-def _serve(engine: Engine, truths: Any, table: Table, setup: Any, steps: Any) -> None:
-    """Answer the open request."""
+def _leap_length(run: Run, reach: int) -> int:
+    """How far a held request may run on unseen, or 0."""
+    if not (run.held and run.listed == 1 and run.spent + run.owed < reach):
+        return 0
+    n = reach - run.spent
+    return min(n, max(1, -((run.spent - run.next_look) // run.batch)) * run.batch) if run.stop_early else n
+
+
+@kernel
+def _serve_plainly(engine: Engine, truths: Any, table: Table) -> None:
+    """Answer the open request just as it is, for one metric."""
     run, arms, claims, evidence = engine
-    reach = min(setup.until, run.budget, steps[setup.step].at if setup.step < len(steps) else run.budget)
-    shift = setup.drift * (min(1.0, (run.spent + run.owed / 2) / run.budget) - 0.5) if setup.drift else 0.0
-    leap = run.held and truths[0].leap != 0 and run.listed == 1 and run.spent + run.owed < reach
+    leap = _leap_length(run, run.budget) if truths[0].leap else 0
     for place in range(run.listed):
         i = arms[place].listing
-        arm, n = arms[i], arms[i].asked
-        if leap:
-            n = reach - run.spent
-            if run.stop_early:
-                n = min(n, max(1, -((run.spent - run.next_look) // run.batch)) * run.batch)
-        elif len(steps):
+        arm, own, truth = arms[i], evidence[i], truths[i]
+        invoke(truth.leap if leap else truth.block, run, claims[0], own, truth, leap or arm.asked, table)
+        receive(run, arm, own.count - arm.count)
+
+
+@kernel
+def serve(
+    run: Run,
+    arms: Arms,
+    claims: list[Claim],
+    evidence: list[Evidence],
+    truths: Any,
+    table: Table,
+    setup: Any,
+    steps: Any,
+) -> None:
+    """Answer the open request as `setup` says. It is compiled apart, so that plain simulations never wait for it."""
+    if run.spent + run.owed > setup.until:
+        rescale(run, arms, run.owed, setup.until - run.spent)
+    if len(steps):
+        _follow_traffic(run, arms, truths, setup, steps, run.spent == setup.before)
+    setup.before = run.spent
+    reach = min(setup.until, run.budget, steps[setup.step].at if setup.step < len(steps) else run.budget)
+    shift = setup.drift * (min(1.0, (run.spent + run.owed / 2) / run.budget) - 0.5) if setup.drift else 0.0
+    leap = _leap_length(run, reach) if truths[0].leap else 0
+    for place in range(run.listed):
+        i = arms[place].listing
+        arm, n = arms[i], leap or arms[i].asked
+        if len(steps) and not leap:
             n = min(int(n * setup.scale + uniform(run)) + truths[i].unasked, run.items - arm.count)
             truths[i].unasked = 0
         for m in range(run.claims if n > 0 else 0):
@@ -115,20 +147,18 @@ def repeat(
             words[word] = blank[word]
         restart(run, 0, setup.first + rep)
         run.seed = run.rng
-        for i in range(len(truths)):
+        for i in range(len(truths) if rep == 0 or len(means) > 1 or truths[0].noise == PATH or run.claims > 1 else 0):
             truth = truths[i]
             truth.mean, truth.base, truth.depth, truth.height = means[row, i], means[row, truth.control], 0, 0.0
-        setup.step, setup.scale, before = 0, 1.0, -1
+        setup.step, setup.scale, setup.before = 0, 1.0, -1
         while not run.finished and run.spent < setup.until and (run.round if setup.by_round else run.spent) < setup.end:
             if stop[0] or run.faulty:
                 return
             open_round(run, arms)
-            if run.spent + run.owed > setup.until:
-                rescale(run, arms, run.owed, setup.until - run.spent)
-            if len(steps):
-                _follow_traffic(run, arms, truths, setup, steps, run.spent == before)
-            before = run.spent
-            _serve(engine, truths, table, setup, steps)
+            if setup.serve:
+                invoke(setup.serve, run, arms, claims, evidence, truths, table, setup, steps)
+            else:
+                _serve_plainly(engine, truths, table)
             close_round(engine)
         if run.faulty:
             return
