@@ -52,9 +52,9 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
     calm_m2, calm_df = 0.0, 0
     for i in range(claim.first, claim.control + 1):
         own = evidence[i]
-        if own.m2 * df <= m2 * own.df and not own.excluded:
-            calm_m2 += own.m2
-            calm_df += own.df
+        calm = (own.m2 * df <= m2 * own.df) & (not own.excluded)  # a branch here would be a coin toss
+        calm_m2 += calm * own.m2
+        calm_df += calm * own.df
     if calm_m2 > 0 and widest * calm_df > _WIDE * calm_m2:
         m2, m3 = _capped_moments(claim, evidence, _WIDE * calm_m2 / calm_df, widest)
     shared.variance = m2 / df
@@ -90,7 +90,8 @@ def _variance(shared: Pool, own: Evidence, borrowed: float) -> float:
     """The pool can raise an arm's variance, and never lower it."""
     if own.m2 == 0:
         return shared.variance
-    return max(own.m2 / own.df, (own.m2 + borrowed * shared.variance) / (own.df + borrowed))
+    weight = borrowed * (own.m2 < shared.variance * own.df)
+    return (own.m2 + weight * shared.variance) / (own.df + weight)
 
 
 @kernel
@@ -132,7 +133,7 @@ def read(claim: Claim, own: Evidence, control: Evidence, prior_sum: float) -> tu
         z = _unspoilt(distance, count, reach) if abs(distance) > 1e-13 * abs(own.mean) else 0.0
         return z, 0.0, size, z / math.sqrt(size + 1)
     third = min(own.m3 / own.count, shared.skew * variance)
-    if distance > 0:
+    if claim.sign < 0 and distance > 0:
         third = min(third, _hidden_third(claim, own, variance, distance))
     if claim.within_rounds:
         other = _variance(shared, control, borrowed)
@@ -140,16 +141,16 @@ def read(claim: Claim, own: Evidence, control: Evidence, prior_sum: float) -> tu
         factor = control_factor(claim, control)
         variance, third = contrast_moments(own, factor, size, variance, third, other, other_third)
     sd = math.sqrt(variance)
-    z = (prior_sum + size * distance) / sd
-    square = z * z / (size + 1)
-    if z > 0:
+    total = prior_sum + size * distance
+    square = (total / variance) * (total / (size + 1))
+    if total > 0:
         x = -1.5 * (third / variance) * (distance / variance)
         if third < 0 and x > 1e-5:
             square *= 2 * (x - math.log1p(x)) / (x * x)
         square /= 1 + square / (2 * own.count)  # as Student's t does: few observations cannot give certainty
         if claim.value_range and distance * count < claim.value_range * (square + 3):
             square = min(square, _unspoilt(distance, count, claim.value_range) ** 2)
-    return math.copysign(math.sqrt(square), z), sd, size, distance / sd
+    return math.copysign(math.sqrt(square), total), sd, size, distance / sd
 
 
 @kernel

@@ -64,6 +64,7 @@ class _Machine:
         evidence = compiler.records([Evidence()]).repeat(len(arms) * len(claims))
         self.state = [compiler.records([run]), arms, compiler.records(claims), evidence]
         self.blank = np.concatenate([part.view(np.int64) for part in self.state])
+        self.start = self.blank[: np.flatnonzero(self.blank)[-1] + 1]
         self.table = np.concatenate([each.table for each in world.metrics]) if world.guardrails else world.table
         self.truths = compiler.records([Truth()]).repeat(len(evidence))
         offset = 0
@@ -121,7 +122,7 @@ class _Machine:
         outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(rows[0]), np.int64)
         self.under_way[first] = outcomes
         truth = (truths, table, setup[0], self.steps, *(self.fixed or self._draw_means(first, reps)))
-        self.repeat(run, *rows, words, self.blank, *truth, outcomes, counts, self.stop)
+        self.repeat(run, *rows, words, self.start, *truth, outcomes, counts, self.stop)
         if run["faulty"]:
             raise InputError(
                 f"the rule {self.job.design.allocation.name!r} failed in a simulation: it raised an error, such as a "

@@ -138,13 +138,17 @@ def repeat(
 ) -> None:
     """Fill `outcomes`, and add to `counts`. `means` and `good` have a row for each repetition, or one for all.
 
-    `words` is the memory of the four kinds of state, which is reset to `blank` that way as records copy byte by byte.
+    `words` is the memory of the four kinds of state, which is reset that way as records copy byte by byte: to
+    `blank`, and past its end to 0.
     """
     engine = Engine(run, arms, claims, evidence)
     for rep in range(len(outcomes)):
         row = rep % len(means)
         for word in range(len(blank)):
             words[word] = blank[word]
+        rest = words[len(blank) :]
+        for word in range(len(rest)):
+            rest[word] = 0
         restart(run, 0, setup.first + rep)
         run.seed = run.rng
         for i in range(len(truths) if rep == 0 or len(means) > 1 or truths[0].noise == PATH or run.claims > 1 else 0):
