@@ -1,6 +1,7 @@
 """Starts the command line. Ctrl-C is taken in hand first, since importing is most of a short command's time."""
 
 import _thread
+import gc
 import math
 import signal
 import sys
@@ -44,6 +45,7 @@ class _CtrlC:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects that last, and sweeping them is a fifth of a short command
     ctrl_c = _CtrlC()
     heeded = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     try:
@@ -55,6 +57,7 @@ def main() -> None:
 
             cli.main()
         finally:
+            gc.freeze()
             if heeded:  # From here on there is nothing to tidy that cannot be cut short.
                 signal.signal(signal.SIGINT, signal.SIG_DFL)
     except KeyboardInterrupt:

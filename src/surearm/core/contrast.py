@@ -29,6 +29,8 @@ def observe(claim: Claim, own: Evidence, n: int, mean: float, m2: float, m3: flo
         )
         own.count += n
         own.mean += (mean - own.mean) * (n / own.count)
+    elif own.count == 0:
+        own.count, own.mean, own.m2, own.m3, own.df = n, mean, m2, m3, n - 1
     else:
         own.count, own.mean, own.m2, own.m3 = merge_moments(own.count, own.mean, own.m2, own.m3, n, mean, m2, m3)
         own.df = own.count - 1

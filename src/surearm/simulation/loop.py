@@ -71,10 +71,11 @@ def _serve_plainly(engine: Engine, truths: Any, table: Table) -> None:
     """Answer the open request just as it is, for one metric."""
     run, arms, claims, evidence = engine
     leap = _leap_length(run, run.budget) if truths[0].leap else 0
+    source = truths[0].leap if leap else truths[0].block
     for place in range(run.listed):
         i = arms[place].listing
-        arm, own, truth = arms[i], evidence[i], truths[i]
-        invoke(truth.leap if leap else truth.block, run, claims[0], own, truth, leap or arm.asked, table)
+        arm, own = arms[i], evidence[i]
+        invoke(source, run, claims[0], own, truths[i], leap or arm.asked, table)
         receive(run, arm, own.count - arm.count)
 
 

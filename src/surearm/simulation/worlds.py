@@ -284,7 +284,7 @@ def logged_columns(design: Design, data: Any) -> tuple[list[Columns], list[Vecto
     weights = []
     for arm, (own, given) in zip(design.arms, _by_arm(design, "values", found), strict=True):
         counts = np.ones(len(own[design.metric.name])) if given is None else given
-        if (counts < 0).any() or (counts % 1).any() or not counts.any():
+        if not counts.any() or counts.min() < 0 or (counts % 1).any():
             raise InputError(f"arm {arm!r} needs at least one value, and counts that are whole and not negative")
         if (design.items is not None or len(design.columns) > 1) and (counts != 1).any():
             raise InputError("items, guardrails, ratios and covariates need each observation, not counts of values")
@@ -338,7 +338,7 @@ def _zero_or_one(values: Vector) -> bool:
 def _logged(design: Design, question: Question, columns: list[Columns], counts: list[Vector], skip: bool) -> World:
     sign, origin = question.sign, question.origin
     values, plain = single_values(question.metric, columns)
-    means = np.array([origin + np.average(own - origin, weights=n) for own, n in zip(plain, counts, strict=True)])
+    means = np.array([origin + ((own - origin) * n).sum() / n.sum() for own, n in zip(plain, counts, strict=True)])
     oriented = [sign * (own - origin) for own in values]
     if question.paired:
         control = oriented[design.arms.index(design.control)]
