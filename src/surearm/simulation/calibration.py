@@ -21,6 +21,10 @@ _OWN_STREAM = 1 << 63  # no seed that a user can give has this bit, so no simula
 _bars: dict[Hashable, float] = {}
 
 
+def forget_bars() -> None:
+    _bars.clear()
+
+
 def calibration_reps(design: Design) -> int:
     """Enough to know the rate to a 45th of itself where runs are cheap, a 22nd to 1,000 arms, and a tenth beyond."""
     assert design.false_rate is not None
@@ -93,7 +97,7 @@ class Null:
             key = null, self._traffic, allowed, reps, fingerprint(rule.index), fingerprint(rule.allocate)
             if (bar := _bars.get(key)) is None:
                 if len(_bars) > 256:
-                    _bars.clear()
+                    forget_bars()
                 bar = _bars[key] = float(np.sort(self._evidence(null, means, reps))[-1 - allowed])
             bars.append(bar)
         return max(bars)
