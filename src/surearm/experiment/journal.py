@@ -36,6 +36,7 @@ class Journal:
         self.lock = threading.RLock()
         self._sound = False
         self._unsaved = 0
+        self._restating = False
 
     def __getstate__(self) -> dict[str, Any]:
         if self.stored:
@@ -79,7 +80,20 @@ class Journal:
             self._unsaved += _entries(event)
         else:
             self.log.append(event)
-        if not self.state.apply(self.state.events + 1, event):
+        if self._restating:
+            self.state.events += 1
+        elif not self.state.apply(self.state.events + 1, event):
+            self._refold()
+
+    @contextmanager
+    def restating(self) -> Iterator[None]:
+        """Within a transaction, record many changes to past rounds, which the state follows in one fold at the end."""
+        before, self._restating = self.state.events, True
+        try:
+            yield
+        finally:
+            self._restating = False
+        if self.state.events > before:
             self._refold()
 
     def events(self, after: int = 0) -> list[Event]:

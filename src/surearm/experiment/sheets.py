@@ -6,6 +6,7 @@ all its versions, which share the key of the first.
 
 import functools
 import itertools
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -312,12 +313,29 @@ class Sheet:
         ]
         if not self.replace:
             self._refuse_restating(old, cells, dict(zip(numbers, (label for label, _ in parts), strict=True)))
+        news = [
+            (number, label, [group for arm, group in groups.items() if (number, arm) not in stays])
+            for number, (label, groups) in zip(numbers, parts, strict=True)
+        ]
+        if design.days:
+            self._tell_days(old, news)
+            return
         self._withdraw(old)
-        for number, (label, groups) in zip(numbers, parts, strict=True):
-            if design.days and number and not self._reaches(number, numbers):
-                self.left_out += sum(group.n for group in groups.values())
-            elif news := [group for arm, group in groups.items() if (number, arm) not in stays]:
-                self._record(news, number if design.days or label is None else self._round_of(label), label)
+        for number, label, groups in news:
+            if groups:
+                self._record(groups, number if label is None else self._round_of(label), label)
+
+    def _tell_days(self, old: list[_Held], news: list[tuple[Any, str | None, list[Group]]]) -> None:
+        days, today = [day for day, _, _ in news], self.journal.state.run.round if old else 0
+        with self.journal.restating():
+            self._withdraw(old)
+            for day, label, groups in news[: bisect(days, today)]:
+                self._record(groups, day, label)
+        for day, label, groups in news[bisect(days, today) :]:
+            if self._reaches(day, days):
+                self._record(groups, day, label)
+            else:
+                self.left_out += sum(group.n for group in groups)
         if self.left_out:
             self.said.append(f"Left out {self.left_out:,} observations from after the experiment's last day.")
 

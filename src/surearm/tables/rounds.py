@@ -50,9 +50,10 @@ def days(cells: Cells) -> Cells:
     cells = plain(cells)
     if is_moment(cells):
         return cells.cast(pa.date32())
-    if is_text(cells) and matches(cells, r"\d{4}-\d\d-\d\d(?:[T ].*)?").all():
-        return pc.utf8_slice_codeunits(cells, 0, 10)
     if is_text(cells):
+        starts = pc.utf8_slice_codeunits(cells, 0, 11).dictionary_encode(null_encoding="encode")
+        if matches(starts.dictionary, r"\d{4}-\d\d-\d\d[T ]?").all():
+            return pa.DictionaryArray.from_arrays(starts.indices, pc.utf8_slice_codeunits(starts.dictionary, 0, 10))
         return pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), f"(?i){CLOCK.pattern}", "")
     return [CLOCK.sub("", text.lower()) for text in spelled(cells)] if isinstance(cells, list) else cells
 
