@@ -17,7 +17,7 @@ import surearm as sa
 from benchmarks.measure import header, main, process, row, side_by_side
 
 ROWS = 10_000_000
-RUNS = int(os.environ.get("RUNS", 4_000))
+RUNS = int(os.environ.get("RUNS", 1_000))
 SUREARM = sys.executable, "-m", "surearm"
 TEA_TASTING = """
 import sys, polars, tea_tasting as tt
@@ -126,7 +126,7 @@ def _sessions(rng, users):
 
 def _null_cases():
     """Each case's name, what makes a table in which no arm is better, and the options."""
-    for arms in (2, 8, 32, 200):
+    for arms in (2, 16, 200):
         splits = {"even": np.full(arms, 200), "uneven": np.resize([30, 1000, 100], arms)}
         splits["large control"] = np.array([5000] + [100] * (arms - 1))
         for split, n in splits.items():
