@@ -35,7 +35,11 @@ def designs(rule, model, rng):
 
 
 def values(plan, n, rng):
-    return [float(rng.random() < 0.5) if plan.model.binary else rng.gauss(0.4, 1) for _ in range(n)]
+    def column(binary):
+        return [float(rng.random() < 0.5) if binary else rng.gauss(0.4, 1) for _ in range(n)]
+
+    own = column(plan.model.binary)
+    return own if len(plan.columns) == 1 else {name: column(False) for name in plan.columns} | {"value": own}
 
 
 def random_step(exp, rng, keys):
@@ -49,7 +53,8 @@ def random_step(exp, rng, keys):
     arm, n = rng.choice(list(owed.items())) if kind == "obey" else (rng.choice(plan.arms), rng.randrange(9))
     keys.append(f"key {len(keys)}")
     late = rng.randint(1, exp.round + 1) if kind == "late" else None
-    return "tell", (arm, values(plan, n, rng)), {"key": rng.choice([keys[-1], keys[-1], None]), "round": late}
+    options = {"key": rng.choice([keys[-1], keys[-1], None]), "round": late, "replace": rng.random() < 0.1}
+    return "tell", (arm, values(plan, n, rng)), options
 
 
 def attempt(exp, name, arguments, options):
@@ -61,13 +66,13 @@ def attempt(exp, name, arguments, options):
 
 def state(exp):
     with exp.journal.transaction(write=False):
-        folded = exp.journal.state
+        folded = exp.journal.current()
         counts = [
             (arm.count, arm.mean, arm.m2, arm.m3, arm.weight, arm.gap_sum, arm.excluded)
             for arm in folded.engine.evidence
         ]
-    timeless = dataclasses.replace(exp.result(), started=None, updated=None)
-    return dataclasses.astuple(timeless)[1:], counts, folded.corrections
+    timeless = dataclasses.replace(exp.result(), started=None, updated=None, restated_at=None)
+    return dataclasses.astuple(timeless)[1:], counts, dataclasses.replace(folded.corrections, restated_at=None)
 
 
 def from_checkpoint(exp):
@@ -101,10 +106,12 @@ def play(plan, rng, twin, renew, steps=22):
         for arm, n in owed.items():
             told = values(plan, n, rng)
             assert exp.tell(arm, told) == twin.tell(arm, told)
+        if plan.days:
+            assert exp.advance() == twin.advance()
     assert twin.ask() == {}, plan  # an early stop is decided by the ask that closes the round
     assert exp.done
     assert state(twin) == state(exp) == state(reloaded(exp)), plan
-    assert exp.round <= (plan.rounds or 10**9), plan
+    assert exp.round <= (plan.most_rounds or 10**9), plan
     assert str(exp.result())
     return twin
 
@@ -114,6 +121,26 @@ def play(plan, rng, twin, renew, steps=22):
 def test_any_steps_give_one_state_however_it_is_read(rule, model):
     rng = random.Random(f"{rule} {model}")
     for plan in designs(rule, model, rng):
+        play(plan, rng, sa.Experiment(plan), rng.choice([from_checkpoint, reloaded]))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"days": 5},
+        {"days": 5, "control": "0", "metric": sa.Metric(covariates=["x"])},
+        {"metric": sa.Metric(per="d"), "batch": 9},
+        {"control": "0", "rounds": 4, "metric": sa.Metric(per="d", covariates=["x"])},
+        {"control": "0", "guardrails": [sa.Guardrail("g", -1), sa.Guardrail("h", 2, "below", fixed=True)]},
+        {"costs": {"1": 2.5, "2": 0.7}},
+        {"costs": {"1": 2.5}, "control": "0", "rounds": 5},
+    ],
+    ids=lambda options: " ".join(options),
+)
+def test_the_same_with_days_prices_and_more_columns(options):
+    rng = random.Random(str(list(options)))
+    for rule, stop_early in itertools.product(all_rules(), [False, True]):
+        plan = design(4, 120, rule=rule, stop_early=stop_early, model=sa.Gaussian(), **options)
         play(plan, rng, sa.Experiment(plan), rng.choice([from_checkpoint, reloaded]))
 
 

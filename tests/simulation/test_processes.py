@@ -49,6 +49,13 @@ def test_compiling_is_announced_once_and_reused_by_the_next_process(tmp_path):
     assert compile_with(tmp_path) == (2, "")
 
 
+def test_a_damaged_cache_is_replaced(tmp_path):
+    compile_with(tmp_path)
+    for file in tmp_path.rglob("*.nbc"):
+        file.write_bytes(file.read_bytes()[:-9])
+    assert [compile_with(tmp_path)[0] for _ in range(2)] == [0, 2]
+
+
 def test_without_a_writable_cache_it_compiles_and_says_so(tmp_path):
     (tmp_path / "file").touch()
     hits, said = compile_with(tmp_path / "file" / "cache")

@@ -40,7 +40,8 @@ def declare(state: type[State]) -> Callable[[Any], State]:
     Returns the kernel that finds that state in a rule's `run`, or in a model's `claim`.
     """
     fields = dataclasses.fields(state) if dataclasses.is_dataclass(state) else ()
-    if not 0 < len(fields) <= MEMORY_WORDS or any(f.default != 0 or f.type not in (int, float, bool) for f in fields):
+    numbers = (int, float, bool, "int", "float", "bool")
+    if not 0 < len(fields) <= MEMORY_WORDS or any(field.default != 0 or field.type not in numbers for field in fields):
         raise InputError(f"state is a dataclass of 1 to {MEMORY_WORDS} ints, floats or bools whose defaults are 0")
 
     def state_of(owner: Any) -> State:

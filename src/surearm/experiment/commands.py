@@ -115,7 +115,8 @@ def _decide(journal: Journal) -> None:
     """Between rounds: finish if nothing is left to ask, if nothing is within reach, or if a certificate is earned."""
     state = journal.state
     run = state.run
-    if not (state.may_end_here() or out_of_budget(run)):
+    refit = run.stop_early and run.rounds and state.traffic.departed
+    if not (run.finished or refit or out_of_budget(run)):
         return
     over = run.last or run.hopeless or out_of_budget(run) or all(arm.dropped for arm in state.arms[:-1])
     if over or _judge(journal, _NEAR * run.bar) > state.run.bar:  # on the traffic and the dependence that there were

@@ -219,13 +219,14 @@ class Estimator:
         that only just earns a certificate gives up half of what it has to spare, so the two never disagree.
         """
         run, bar = self.engine.run, self.judgement.bar
+        sure = bool(self.judgement.passed) and (self.state.design.false_rate or 1) <= 0.05  # or the two could disagree
         chance = max(self._selection(), Z95 * run.stop_early)
         asked = self.needed() if bar else min(self.needed(), chance)
-        z = max(asked, min(chance, _MOST_FOR_SELECTION) if bar is not None else chance)
-        if self.judgement.passed:
+        z = max(asked, min(chance, _MOST_FOR_SELECTION) if bar is not None and self.state.design.false_rate else chance)
+        if sure:
             z = min(z, (asked + self.claim.judged) / 2)
         found = self.limit(run.winner, z)
-        if self.judgement.passed:  # a hopeful prior or a contradicted sigma is allowed for more roughly here
+        if sure:  # a hopeful prior or a contradicted sigma is allowed for more roughly here
             target, side = self.question.target, 1 if self.question.controlled else self.question.sign
             found = found if side * (found - target) > 0 else math.nextafter(target, side * math.inf)
         return found if math.isfinite(found) else None

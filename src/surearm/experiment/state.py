@@ -103,6 +103,7 @@ class State:
         for claim, zero_one in zip(self.engine.claims, self.sources.zero_one, strict=True):
             claim.value_range = claim.value_range or float(zero_one)
         self.stale = False  # ratios and covariates wait for a fold of the whole log, which gives their weights
+        self._derived = any(question.metric.derived for question in design.questions)
         self._adjustments: dict[int, Adjustment] = {}
         self._proposal: tuple[tuple[str, int], ...] | None = None
 
@@ -175,7 +176,7 @@ class State:
         """Score the round that is over. Unless this says so, the next request closes it, with no event of its own."""
         run = self.run
         self._close()
-        return run.finished or self.stale or (run.stop_early and run.rounds > 0 and self.traffic.departed)
+        return run.finished or self._derived or (run.stop_early and run.rounds > 0 and self.traffic.departed)
 
     def proposal(self) -> tuple[tuple[str, int], ...]:
         """What the rule asks for next."""

@@ -36,7 +36,7 @@ _compiled: dict[tuple[Hashable, Any], Any] = {}
 @functools.cache
 def layout(state: type) -> np.dtype[np.void]:
     """An unsigned `Row` spares each look-up the test for an index from the end."""
-    by_type: dict[Any, Any] = {float: "f8", bool: "?", Row: "u4"}
+    by_type: dict[Any, Any] = {float: "f8", "float": "f8", bool: "?", "bool": "?", Row: "u4"}
     by_name = {"rng": "u8", "seed": "u8", "memory": ("i8", MEMORY_WORDS)}
     fields = [(f.name, by_name.get(f.name) or by_type.get(f.type, "i8")) for f in dataclasses.fields(state)]
     return np.dtype(fields, align=True)
