@@ -142,7 +142,8 @@ def _journal(design: Design, table: Table) -> Journal:
     for number, (label, groups) in enumerate(ingest.of_table(design, Catalogue(design), table), 1):
         last = number == design.rounds
         log.append(Asked(number, 0.0, [(arm, group.n) for arm, group in groups.items()], last))
-        log.append(Told(number, 0.0, list(groups.values()), sheet=sheet if last else None, date=label))
+        date = None if label == str(number) else label
+        log.append(Told(number, 0.0, list(groups.values()), sheet=sheet if last else None, date=date))
         log.append(Finished(number, 0.0, False) if last else Closed(number, 0.0))
     journal = Journal(log, design, None)
     with journal.transaction(write=True):

@@ -8,23 +8,21 @@ import functools
 import itertools
 from bisect import bisect
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
-from datetime import date
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from time import time
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from surearm.errors import InputError
-from surearm.experiment import commands, ingest
+from surearm.experiment import commands, ingest, periods, versions
 from surearm.experiment.commands import Receipt
 from surearm.experiment.events import Group, Told, key_of, sheet_of, standing_tells
 from surearm.experiment.journal import Journal
 from surearm.experiment.state import Sources
+from surearm.experiment.versions import Cell, Cells
 from surearm.tables import Table
 
-Cell = tuple[int, str]
 Parts = list[tuple[str | None, dict[str, Group]]]
 
 _CHOOSE = "If it takes their place, tell it with --replace; if its rows are all new, with --add"
@@ -45,9 +43,12 @@ class TableReceipt(Receipt):
     left_out = 0  # observations from after the last day
     notes: tuple[str, ...] = ()
     period = "round"
+    unchanged = False  # the table was compared with what stands, and not just known by its content or key
 
     def __str__(self) -> str:
         said = super().__str__().replace("up to round", f"up to {self.period}", 1)
+        if self.unchanged:
+            said = "Nothing in this table is new or changed, so it had no effect."
         return " ".join([said] * bool(self.observations or not self.replaced) + list(self.notes))
 
 
@@ -87,7 +88,8 @@ class Sheet:
         """Without a key, a table that was told before is passed over."""
         journal, design = self.journal, self.design
         parts = list(ingest.of_table(design, journal.state.catalogue, self.table))
-        labelled = any(label is not None for label, _ in parts)
+        first = parts[0][0] if parts else None
+        labelled = first is not None
         self._refuse_nonsense(labelled)
         if self.key is not None and (retry := commands.earlier(journal, self.key, self.digest)):
             return TableReceipt(*retry)
@@ -95,6 +97,7 @@ class Sheet:
             if self.key is None and not (self.replace or self.add):
                 return TableReceipt(again, 0, journal.state.run.round, repeated=True)
             self.add = self.add or not (self.replace or design.user or (design.days and labelled))
+        self.note["numbered"] = periods.is_numbered(journal.state, first or "") and self.round is None
         self.note["fingerprint"] = None if design.user or design.items else self.table.fingerprint
         if self.cumulative:
             self._tell_totals(parts)
@@ -142,14 +145,11 @@ class Sheet:
         sources = self.journal.state.sources
         prints = {key: sheet["fingerprint"] for key, sheet in reversed(sources.sheets.items())}
         found = [key for key, each in prints.items() if each and self.table.repeats(each)]
-        return found + [key for key in unprinted(sources) if self._begins_with(key)]
-
-    def _begins_with(self, key: str) -> bool:
-        """Whether each arm's first rows have the moments that were told under this key."""
-        told = {arm: {0: group} for (_, arm), group in _cells(each for each in self.held if each.sheet == key).items()}
-        cut = self._cut({arm: told.get(arm, {}) for arm in self.design.arms}, dict.fromkeys(self.design.arms, 1))
-        varied = any(np.any(own[0].moments[0].m2 > 0) for own in told.values())
-        return varied and all((0, arm) in cut and ingest.same(cut[0, arm], own[0]) for arm, own in told.items())
+        return found + [
+            key
+            for key in unprinted(sources)
+            if versions.begins_with(self.design, self.table, _cells(each for each in self.held if each.sheet == key))
+        ]
 
     def _continue(self, overlap: Collection[_Held]) -> None:
         """Make this the next version of the sheet that it overlaps. The others keep their counts of missing rows."""
@@ -204,7 +204,7 @@ class Sheet:
             )
         if skipped:
             self.said.append(f"Left out {skipped:,} row{'s' * (skipped > 1)} without a value.")
-        receipt.notes = tuple(self.said)
+        receipt.notes, receipt.unchanged = tuple(self.said), receipt.repeated
         return receipt
 
     # A table without rounds.
@@ -235,74 +235,35 @@ class Sheet:
         raise InputError(f"this table repeats no earlier one: name the {self.period} that it replaces with --round")
 
     def _tell_version(self, sheets: list[str], groups: dict[str, Group]) -> None:
-        """A new version's rows stay in the rounds that had them, and the rest are new."""
-        journal, old = self.journal, [each for each in self.held if each.sheet in sheets]
-        self._continue(old)
-        before: dict[str, dict[int, Group]] = {arm: {} for arm in groups}
-        for (number, arm), group in sorted(_cells(old).items()):
-            before.setdefault(arm, {})[number] = group
-        growth = {arm: total.n - sum(group.n for group in before[arm].values()) for arm, total in groups.items()}
-        latest = max((each.cell[0] for each in old), default=journal.state.run.round)
-        if max(growth.values(), default=0) > 0 and (self.round or not journal.state.course.finished):
-            latest = commands.reach(journal, self.round)
-        if self.design.days and any(each.cell[0] != latest for each in old):
+        held = [each for each in self.held if each.sheet in sheets]
+        old, state = _cells(held), self.journal.state
+        latest = max((number for number, _ in old), default=state.run.round)
+        if any(n > 0 for n in versions.growth(old, groups).values()) and (self.round or not state.course.finished):
+            latest = commands.reach(self.journal, self.round)
+        if self.design.days and any(number != latest for number, _ in old):
             raise InputError("this table holds rows of an earlier day: name that with --round, or use --round-column")
-        rests = {arm: latest if growth[arm] > 0 else max(before[arm]) for arm in groups}
-        cut = self._cut(before, rests)
-        pairs = [(group, before[arm][number]) for (number, arm), group in cut.items() if number != rests[arm]]
-        in_order = len(cut) > 0 and 2 * sum(itertools.starmap(ingest.same, pairs)) >= len(pairs)
-        cells: dict[Cell, Group] = {}
-        for arm, total in groups.items():
-            own = {cell: group for cell, group in cut.items() if cell[1] == arm}
-            if not growth[arm] and ingest.same(_merged(before[arm].values()), total):
-                own = {(number, arm): group for number, group in before[arm].items()}
-            elif not (own and in_order):
-                own = self._subtract(before[arm], rests[arm], total, own)
-            cells |= own
-        stays = {cell for cell, group in _cells(old).items() if cell in cells and ingest.same(cells[cell], group)}
-        self._withdraw([each for each in old if each.cell not in stays], sheets)
+        cells = versions.spread(self.design, self.table, groups, old, latest)
+        stays = _unchanged(old, cells)
+        self._continue(held)
+        self._withdraw([each for each in held if each.cell not in stays], sheets)
         for number, news in itertools.groupby(sorted(cells.keys() - stays), lambda cell: cell[0]):
             self._record((cells[cell] for cell in news), number)
-
-    def _cut(self, before: Mapping[str, Mapping[int, Group]], rests: Mapping[str, int]) -> dict[Cell, Group]:
-        """The cells, if each arm's rows still stand in the order in which they were told."""
-        cells, arms = {}, [self.design.find(row.arm) for row in self.table.groups]
-        for arm, row in zip(arms, self.table.groups, strict=True) if len(set(arms)) == len(arms) else ():
-            if row.columns is None:
-                return {}
-            start = 0
-            sizes = {number: group.n for number, group in before[arm].items() if number != rests[arm]}
-            for number, n in {**sizes, rests[arm]: row.summary.n}.items():
-                if start < row.summary.n:
-                    columns = {name: values[start : start + n] for name, values in row.columns.items()}
-                    cells[number, arm], start = ingest.of_columns(self.design, arm, columns), start + n
-        return cells
-
-    def _subtract(self, before: dict[int, Group], rest: int, total: Group, cut: dict[Cell, Group]) -> dict[Cell, Group]:
-        """Leave all rounds but one as they are. Failing that, without a control any cut gives the right totals."""
-        cells = {(number, total.arm): group for number, group in before.items() if number != rest}
-        with suppress(InputError):
-            new = ingest.since(self.design, _merged(cells.values()), total) if cells else total
-            if ingest.same(_merged([*cells.values(), *[new] * (new.n > 0)]), total) or not cut:
-                return cells | ({(rest, total.arm): new} if new.n else {})
-        if cut and self.design.control is None:
-            return cut
-        raise InputError(
-            f"the earlier rows of arm {total.arm!r} changed too much to tell which round had which. Keep the rows in "
-            "the order in which they were told, or give each its round with --round-column"
-        )
 
     # A table with rounds, users, items or running totals.
 
     def _tell_rounds(self, parts: Parts) -> None:
         """Days and users are restated as a matter of course. Otherwise that must be asked for."""
-        design, held = self.design, [] if self.add else self.held
-        numbers = self._day_numbers(parts) if design.days else [self._known_round(label) for label, _ in parts]
-        cells = {
-            (n, arm): group for n, (_, groups) in zip(numbers, parts, strict=True) for arm, group in groups.items()
-        }
-        before = _cells(held)
-        stays = {cell for cell in before.keys() & cells if ingest.same(before[cell], cells[cell])}
+        design, state, held = self.design, self.journal.state, [] if self.add else self.held
+        labels, numbered = [label for label, _ in parts if label is not None], self.note["numbered"]
+        numbers: Sequence[int | None] = [1] * len(parts)
+        if labels and design.days:
+            numbers = periods.days_of(state, labels, self.round, numbered)
+            self.said += [f"Took {labels[0]} for day {numbers[0]}."] * (not numbered and not state.sources.dates)
+        elif labels:
+            numbers = [periods.known_round(state, label, numbered) for label in labels]
+        rounds = [(number, label, groups) for number, (label, groups) in zip(numbers, parts, strict=True)]
+        cells = {(number, arm): group for number, _, groups in rounds for arm, group in groups.items()}
+        stays = _unchanged(_cells(held), cells)
         self._continue([each for each in held if each.cell in cells or design.user])
         sheets = self._repeated_sheets() if self.replace and not design.user else ()
         old = [
@@ -312,10 +273,10 @@ class Sheet:
             and (each.cell in cells or design.user or (each.sheet in sheets and each.cell[0] in numbers))
         ]
         if not self.replace:
-            self._refuse_restating(old, cells, dict(zip(numbers, (label for label, _ in parts), strict=True)))
+            self._refuse_restating(old, cells, {number: label for number, label, _ in rounds})
         news = [
             (number, label, [group for arm, group in groups.items() if (number, arm) not in stays])
-            for number, (label, groups) in zip(numbers, parts, strict=True)
+            for number, label, groups in rounds
         ]
         if design.days:
             self._tell_days(old, news)
@@ -332,7 +293,7 @@ class Sheet:
             for day, label, groups in news[: bisect(days, today)]:
                 self._record(groups, day, label)
         for day, label, groups in news[bisect(days, today) :]:
-            if self._reaches(day, days):
+            if periods.reach_day(self.journal, day, days):
                 self._record(groups, day, label)
             else:
                 self.left_out += sum(group.n for group in groups)
@@ -413,75 +374,8 @@ class Sheet:
             if news:
                 self._record(news, self._round_of(label), label)
 
-    # The round that a table's number or date stands for.
-
-    @functools.cached_property
-    def numbered(self) -> bool:
-        """Whether the tables' numbers are those of the experiment's own rounds. The first table settles it."""
-        state, first = self.journal.state, self.table.groups[0].round or ""
-        found = first.isdigit() and not any(map(str.isdigit, state.sources.dates))
-        if found and not any(sheet.get("numbered") for sheet in state.sources.sheets.values()):
-            found = 0 < int(first) <= max([state.run.round, *(each.cell[0] for each in self.held)]) + 1
-        if found and int(first) == 0:
-            raise InputError(f"the {self.period}s so far were counted from 1, and the table has a {self.period} 0")
-        self.note["numbered"] = found
-        return found
-
-    def _known_round(self, label: str | None) -> int | None:
-        return 1 if label is None else int(label) if self.numbered else self.journal.state.sources.dates.get(label)
-
     def _round_of(self, label: str | None) -> int | None:
-        """A label that is new stands for the next round, and moving on to that closes a short one."""
-        if label is None:
-            return self.round
-        state, number = self.journal.state, self._known_round(label)
-        if number is None:
-            alike = [_order(each) for each in state.sources.dates if each.isdigit() == label.isdigit()]
-            if alike and _order(label) < max(alike):
-                raise InputError(
-                    f"{label} is earlier than rounds already told and is none of them; tell it with its round"
-                )
-            number = state.run.round + (not state.course.open or any(told for _, told in state.counts().values()))
-        if number == state.run.round + 1 and state.course.open:
-            commands.close(self.journal)
-        if number > state.run.round and self.journal.state.course.finished:
-            raise InputError(
-                f"the experiment finishes with round {state.run.round}; leave out the rows from {label} on"
-            )
-        return number
-
-    def _day_numbers(self, parts: Parts) -> list[int | None]:
-        """Days follow the calendar from the first one told, so a date that is missing is an empty day."""
-        state, labels = self.journal.state, [label for label, _ in parts if label is not None]
-        if not labels:
-            return [1] * len(parts)
-        first = _position(labels[0])
-        if state.sources.dates:
-            label, number = next(iter(state.sources.dates.items()))
-            if label.isdigit() != labels[0].isdigit():
-                raise InputError(f"earlier tables called a day {label}, and this one {labels[0]}; name days in one way")
-            start = number + first - _position(label)
-            if start < 1:
-                raise InputError(f"{labels[0]} is before day 1 of the experiment; leave out the rows from before then")
-            if self.round not in (None, start):
-                raise InputError(f"by the earlier tables {labels[0]} is day {start}, not day {self.round}")
-        elif self.round is None and self.numbered:
-            start = first
-        elif self.round is None and self.held and self.design.user is None:
-            raise InputError(f"earlier days were told without dates: say with --round which day {labels[0]} is")
-        else:
-            start = self.round or 1
-            self.said.append(f"Took {labels[0]} for day {start}.")
-        return [start + _position(label) - first for label in labels]
-
-    def _reaches(self, day: int, days: Collection[int | None]) -> bool:
-        """Close the days before this one. A stray date far ahead does not end the experiment."""
-        journal, last = self.journal, self.design.days or 0
-        if day > last and last not in days and journal.state.run.round < last:
-            return False
-        while day > journal.state.run.round and not journal.state.course.finished:
-            commands.close(journal) if journal.state.course.open else commands.ask(journal)
-        return day <= journal.state.run.round
+        return self.round if label is None else periods.round_of(self.journal, label, self.note["numbered"])
 
 
 def unprinted(sources: Sources) -> list[str]:
@@ -489,12 +383,12 @@ def unprinted(sources: Sources) -> list[str]:
     return [key for key in dict.fromkeys(sources.seen.values()) if key not in sources.sheets]
 
 
-def _merged(groups: Iterable[Group]) -> Group:
-    return functools.reduce(ingest.merged, groups)
+def _unchanged(old: Cells, new: Mapping[Any, Group]) -> set[Cell]:
+    return {cell for cell, group in old.items() if cell in new and ingest.same(group, new[cell])}
 
 
-def _cells(held: Iterable[_Held]) -> dict[Cell, Group]:
-    cells: dict[Cell, Group] = {}
+def _cells(held: Iterable[_Held]) -> Cells:
+    cells: Cells = {}
     for cell, _, _, group in held:
         cells[cell] = ingest.merged(cells[cell], group) if cell in cells else group
     return cells
@@ -502,11 +396,3 @@ def _cells(held: Iterable[_Held]) -> dict[Cell, Group]:
 
 def _rows(group: Group) -> dict[str, tuple[float, ...]]:
     return dict(zip(group.items or (), zip(*group.values or (), strict=True), strict=True))
-
-
-def _order(label: str) -> tuple[int, str]:
-    return int(label) if label.isdigit() else 0, label
-
-
-def _position(label: str) -> int:
-    return int(label) if label.isdigit() else date.fromisoformat(label[:10]).toordinal()
