@@ -7,7 +7,7 @@ from simulation.reference import ERRORS, allowance, papers
 import surearm as sa
 from surearm.rules import all_rules
 from surearm.simulation.api import simulate_world
-from surearm.simulation.calibration import calibrate, calibration_reps
+from surearm.simulation.calibration import Null, calibrate, calibration_reps, forget_bars
 from surearm.simulation.worlds import assumed_world
 
 
@@ -79,3 +79,23 @@ def test_a_simulation_with_the_calibrations_seed_has_draws_of_its_own():
     design = papers(32, 640, rule="uniform", false_rate=0.05)
     simulation = sa.simulate(design, [0] * 32, calibration_reps(design), design.seed)
     assert simulation.bar not in simulation.outcomes["evidence"]
+
+
+def test_a_bar_that_is_refined_is_the_bar_that_is_calibrated_at_once():
+    design = sa.Design(40, 4_000, model=sa.Gaussian(sigma=1), rule="uniform")
+    null = Null(design)
+    rough = [null.estimate(2_000, errors) for errors in (-3, 0, 3)]
+    refined = null.estimate(null.reps)
+    forget_bars()
+    assert rough[0] < refined == calibrate(design) < rough[2]
+
+
+def test_with_many_arms_a_rougher_bar_moves_a_rate_by_less_than_its_standard_error():
+    """One arm is as far ahead as the bar is high, so that the bar matters as much as it can."""
+    arms, bar = 1_000, stats.norm.ppf(0.952 ** (1 / 1_000))
+    design = sa.Design(arms, 10_000 * arms, model=sa.Gaussian(sigma=1), rule="uniform")
+    means = [bar / 100] + [-1] * (arms - 1)
+    thrifty, exact = sa.simulate(design, means), sa.simulate(design, means, 4_000)
+    assert (thrifty.reps, exact.bar) == (4_000, calibrate(design))
+    assert thrifty.certified_true.value == pytest.approx(exact.certified_true.value, abs=0.5 / 4_000**0.5)
+    assert exact.certified_true.value == pytest.approx(0.5, abs=0.035)

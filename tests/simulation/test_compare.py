@@ -65,3 +65,8 @@ def test_the_interval_of_a_difference_is_paired():
     assert (difference.low, difference.high) == pytest.approx((paired.low, paired.high), abs=1e-4)
     apart = stats.ttest_ind(one, other).confidence_interval()
     assert difference.high - difference.low < 0.75 * (apart.high - apart.low)
+
+
+def test_days_share_their_noise_too():
+    comparison = sa.compare(papers(1, 70_000, days=7), [0.0], ["htg", "uniform"], 300)
+    assert comparison["htg"].outcomes["score"] == pytest.approx(comparison["uniform"].outcomes["score"], abs=1e-6)

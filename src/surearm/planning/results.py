@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 from surearm.design import Design
-from surearm.display import paragraph, table
+from surearm.display import counted, paragraph, table
 from surearm.planning.scenario import size_text
 from surearm.report import designs
 from surearm.report.axis import linear, logarithmic, shares
@@ -140,7 +140,7 @@ class Plan(Reportable, Answer):
     def headline(self) -> str:
         goal = f"a {100 * self.success:.6g}% chance of certifying a truly good arm"
         goal = "an" + goal[1:] if goal.startswith(("a 8", "a 11%", "a 18%")) else goal
-        arms = _counted(self.arms, "arm")
+        arms = counted(self.arms or 0, "arm")
         arms += " (the control included)" * (self.design.control is not None)
         if self.reason:
             text = f"With {self.rule}, {goal} is out of reach. {self.reason}"
@@ -158,16 +158,16 @@ class Plan(Reportable, Answer):
         return text
 
     def _given(self) -> str:
-        return _counted(self.given_days, "day") if self.given_days else f"{self.given_budget:,}"
+        return counted(self.given_days, "day") if self.given_days else f"{self.given_budget:,}"
 
     def _need(self, answer: Answer) -> str:
         if self.sought == "days":
-            return _counted(answer.days, "day")
+            return counted(answer.days or 0, "day")
         if self.sought == "effect":
             return f"an effect of {self._number(answer.effect)}"
         text = f"a budget of {self._number(answer.budget)}"
         if answer.days and answer.budget:
-            text += f" ({math.ceil(answer.budget / answer.days):,} a day for {_counted(answer.days, 'day')})"
+            text += f" ({math.ceil(answer.budget / answer.days):,} a day for {counted(answer.days, 'day')})"
         return text
 
     def rows(self) -> list[dict[str, str]]:
@@ -189,7 +189,7 @@ class Plan(Reportable, Answer):
             f"With delta={rate:g} (--delta {rate:g}), false_rate would set it, and {self.rule} "
         )
         if self.sought == "arms":
-            return text + f"could afford {_counted(looser.arms, 'arm')}."
+            return text + f"could afford {counted(looser.arms or 0, 'arm')}."
         saved = 1 - getattr(looser, self.sought) / getattr(self, self.sought)
         return text + f"would need {self._need(looser)}" + (f": {saved:.0%} less." if saved > 0.005 else ".")
 
@@ -232,10 +232,6 @@ class Plan(Reportable, Answer):
             blocks += map(paragraph, part.remarks())
         blocks += map(paragraph, self.all_notes())
         return "\n\n".join(blocks if self.easy or self.reason else [*blocks, self._curve_text()])
-
-
-def _counted(count: int | None, noun: str) -> str:
-    return f"{count or 0:,} {noun}{'s' * (count != 1)}"
 
 
 def _overlap(one: Answer, other: Answer) -> bool:

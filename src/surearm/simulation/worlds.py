@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from surearm import checks, tables
 from surearm.core.contrast import Adjustment, grade_range, paired
-from surearm.core.state import Part
+from surearm.core.state import ENDLESS, Part
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.metric import Metric
@@ -222,9 +222,9 @@ def _with_own_noise(design: Design, world: World) -> World:
     if not getattr(design.model, "sigma", None) and observations <= _PAIRED_PULLS:
         return replace(world, noise=PULLS)
     along_paths = {sources.binary_block: paths.binary_block, sources.normal_block: paths.normal_block}
-    if world.block not in along_paths or design.days:
+    if world.block not in along_paths:
         return world
-    room = paths.room(observations)
+    room = paths.room(ENDLESS if design.days else observations)  # days are not held to the budget
     return replace(
         world,
         block=along_paths[world.block],
