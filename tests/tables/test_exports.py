@@ -138,6 +138,11 @@ def test_promptfoo_results(read, value):
     assert found == {"terse": (4, 0.5), "stepwise": (4, 0.75)}
 
 
+def test_pytest_benchmark_times_are_seconds(read):
+    content = json.dumps({"benchmarks": [{"name": "a", "fullname": "t::a", "stats": {"data": [0.001, 0.003]}}]})
+    assert read(content, arm="name", value="stats.data", unit="ms") == {"a": (2, 2)}
+
+
 def test_an_item_logged_for_each_filter(read, refusal):
     rows = [
         {"arm": "a", "doc_id": i, "filter": name, "resps": [["x"]], "exact_match": float(i < right)}
@@ -158,6 +163,8 @@ def test_an_item_logged_for_each_filter(read, refusal):
         '{"a": [1, 3], "b": [5]}',
         '```json\n// two arms\n{"a": [1, 3], "b": [5]}\n```\n',
         '{"runs": [{"arm": "a", "value": [1, 3]}, {"arm": "b", "value": [5]}]}',
+        '[{"arm": "a", "value": [[1], [3]]}, {"arm": "b", "value": [[5]]}]',
+        "| arm | value |\n|:--|--:|\n| a | 1 |\n| a | 3 |\n| b | 5 |\n",
         "a,b\n1,5\n3,\n",
         "day;a;b\n2026-03-02;1,0;5\n\n2026-03-03;3\n",
         ",a,b\n0,1,5\n1,3,\n",

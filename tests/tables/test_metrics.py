@@ -41,6 +41,12 @@ def test_a_column_of_units_goes_with_the_metric_that_it_fits(save):
     assert ([summary.mean for summary in table.groups[0].moments], table.unit) == ([0.5, 1002], None)
 
 
+def test_columns_run_beside_counted_values(save):
+    content = "arm,value,count,wait\na,1,3,7\na,0,2,9\n"
+    (group,) = read_table(save(content), metrics=[Metric(), Metric("wait")], keep_values=True).groups
+    assert [each.tolist() for each in (group.values, group.counts, group.columns["wait"])] == [[1, 0], [3, 2], [7, 9]]
+
+
 def test_guardrails_in_summaries(save, refusal):
     content = "arm,n,successes,left,wait\na,100,10,2,1.5\na,100,20,4,1.5\n"
     (group,) = read_table(save(content), metrics=[Metric("bought"), Metric("left")]).groups

@@ -13,9 +13,10 @@ def sheet(name, cells):
 @pytest.mark.parametrize(
     ("name", "cells", "option"),
     [
-        *((name, "xyxy", "--where") for name in ("metric", "Metric Name", "kpi", "event_name", "variable")),
+        *((name, "xyxy", "--where") for name in ("metric", "Metric Name", "kpi", "event_name", "metric_dimension")),
         *((name, "1213", "--user") for name in ("user_id", "userId", "Visitor", "distinct_id", "session_id", "unit")),
         *((name, "1213", "--item") for name in ("item", "doc_id", "Test case", "question", "id", "task_id")),
+        *((name, "xyxy", "--where") for name in ("variable", "Funnel step")),
         ("shopper_id", [*range(20), 3], "--user"),
         ("input", ["x" * 300 + end for end in "abca"], "--item"),
         *((name, [10, 20], "--per") for name in ("iterations", "iteration_count", "iters")),
@@ -115,7 +116,11 @@ def test_spaces_make_no_new_arm(save):
 
 
 @pytest.mark.parametrize(
-    "content", ["variant,converted\n0,1\n1,0\n", "x,y\nred,1\nblue,2\n", "1,2\n3,4\n", "id,x\n1,2\n"]
+    "content",
+    [
+        *("variant,converted\n0,1\n1,0\n", "x,y\nred,1\nblue,2\n", "1,2\n3,4\n", "id,x\n1,2\n"),
+        *(",a,b\ncount,50,50\nmean,9.5,9.9\n", "day,a,b,Total\n1,3,4,7\n"),
+    ],
 )
 def test_columns_are_not_taken_for_arms_lightly(refusal, content):
     assert "no column 'arm'" in refusal(content)
@@ -180,3 +185,42 @@ def test_refusals(refusal, content, options, part):
 def test_conditions_combine(read):
     content = "arm,value,day,os\na,1,1,x\na,2,2.0,x\na,4,3,x\na,8,1,y\n"
     assert read(content, where=["day=1", "day=2", "os!=Y", "os!=z"]) == {"a": (2, 1.5)}
+
+
+def segments(label, a="1000,50", b="1100,70"):
+    rows = f"a,x,400,20\na,{label},{a}\na,y,600,30\nb,x,500,30\nb,y,600,40\nb,{label},{b}\n"
+    return "arm,device,n,successes\n" + rows
+
+
+@pytest.mark.parametrize("label", ["Total", "All Visitors", "", "合計"])
+@pytest.mark.parametrize("end", ["", ",,2100,120\n", "Total,,2100,120\n", "All,,2100,120\n"])
+def test_a_segment_that_sums_the_others_is_dropped(read, label, end):
+    assert read(segments(label) + end) == {"a": (1000, 0.05), "b": (1100, 70 / 1100)}
+
+
+def test_segments_that_do_not_add_up(read, refusal):
+    overlapping = segments("All users", "950,48", "1050,66")
+    assert "--where 'device!=All users'" in refusal(overlapping)
+    assert read(overlapping, where="device=All users")["a"][0] == 950
+    assert read(overlapping, where="device!=All users")["a"][0] == 1000
+    assert read(overlapping, pool="device")["a"][0] == 1950
+    assert read(segments("z", b="1100,71"))["a"][0] == 2000
+
+
+def test_totals_can_be_asked_for(read):
+    content = "day,arm,n,successes\n1,a,10,1\n1,b,10,2\n2,a,30,3\n2,b,30,4\nTotal,a,40,4\nTotal,b,40,6\n"
+    assert read(content, where="day=Total") == read(content) == {"a": (40, 0.1), "b": (40, 0.15)}
+
+
+@pytest.mark.parametrize("name", ["sem", "SE", "std_err", "Standard error", "Score Error (99.9%)"])
+def test_the_error_of_a_mean_is_no_spread(read, refusal, name):
+    assert "error of a mean" in refusal(f"arm,n,mean,{name}\na,9,5,1\n", sd=name)
+    assert read("arm,n,mean,error_std\na,9,5,1\n", sd="error_std") == {"a": (9, 5)}
+
+
+@pytest.mark.parametrize("name", ["CTR (%)", "ctr_pct", "Open rate, percent"])
+def test_rates_whose_heading_says_percent(read, name):
+    content = f'arm,n,"{name}"\na,25000,0.48\n'
+    assert read(content, mean=name, binary=["value"]) == {"a": (25000, 0.0048)}
+    assert read(content, mean=name, maybe_binary=["value"]) == {"a": (25000, 0.0048)}
+    assert read(content, mean=name) == {"a": (25000, 0.48)}

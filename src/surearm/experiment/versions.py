@@ -69,14 +69,16 @@ def _cut(
 ) -> dict[str, dict[int, Group]]:
     """Each arm's rounds, if its rows still stand in the order in which they were told. One round takes the rest."""
     cut: dict[str, dict[int, Group]] = {}
+    most = 10**7  # observations that an arm's counted rows are spelled out to
     for row in table.groups:
         arm, start = design.find(row.arm), 0
-        if row.columns is None or arm in cut:
+        if row.columns is None or row.counts is None or arm in cut or row.summary.n > max(len(row.counts), most):
             return {}
+        whole = {name: values.repeat(row.counts) for name, values in row.columns.items()}
         sizes = {number: group.n for number, group in before[arm].items() if number != rests[arm]}
         for number, n in {**sizes, rests[arm]: row.summary.n}.items():
             if start < row.summary.n:
-                columns = {name: values[start : start + n] for name, values in row.columns.items()}
+                columns = {name: values[start : start + n] for name, values in whole.items()}
                 cut.setdefault(arm, {})[number], start = ingest.of_columns(design, arm, columns), start + n
     return cut
 

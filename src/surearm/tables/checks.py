@@ -12,7 +12,8 @@ from surearm.tables.layout import LABELS, SPREADS, WHOLE
 from surearm.tables.names import key, shown
 from surearm.tables.rows import Rows
 
-RATE = r"(.* )?(rate|ctr|cvr|cr|conversion|accuracy|share|proportion)( .*)?"
+RATE = r"\b(rate|ctr|cvr|cr|conversion|accuracy|share|proportion)\b"
+PERCENT = r"%|\b(pct|percent|percentage)\b"
 
 
 def drop_missing(rows: Rows, optional: Collection[str], zero: bool, skip: bool | None) -> dict[str, int]:
@@ -81,14 +82,19 @@ def all_zero_one(values: np.ndarray) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-def count_successes(rows: Rows, binary: bool) -> None:
+def count_successes(rows: Rows, binary: bool, perhaps: bool) -> None:
     """Turn rates into the nearest counts, where their rounding explains the gap and the outcome is known to be 0/1."""
-    rates, n = rows.numbers["mean"], rows.numbers["count"]
+    rates, n, heading = rows.numbers["mean"], rows.numbers["count"], key(rows.heading("mean"))
+    percent = "%" in rows.labels["mean"]
+    if not percent and re.search(PERCENT, heading):
+        if not binary and not perhaps:  # the design's target and sigma are in percent too
+            return
+        rates = rates / 100
     step, counts = last_digit(rates), np.rint(rates * n)
     wrong = (rates < 0) | (rates > 1) | (abs(counts - rates * n) > n * (step / 2 + 1e-7))
     if binary:
         rows.refuse("mean", wrong, f"is not a rate that any count out of {shown(rows.heading('count'))} gives")
-    if binary or (not wrong.any() and ("%" in rows.labels["mean"] or re.fullmatch(RATE, key(rows.heading("mean"))))):
+    if binary or (not wrong.any() and (percent or re.search(RATE, heading))):
         if (n * (step / 2) ** 2 > np.maximum(rates * (1 - rates), step)).any():
             rows.notes.append("If the rates are rounded, that moves them by more than chance does: give the counts.")
         rows.layout["successes"], rows.numbers["successes"] = rows.layout.pop("mean"), counts

@@ -23,7 +23,7 @@ from surearm.tables.table import Cells, Flags, Floats, Ints, check_size
 
 # What a cell of a column of numbers can be. The units found come after these.
 PLAIN, BLANK, MISSING, NAN, BAD = range(5)
-EMPTY = r"(?:[-\u2013\u2014]{1,2}|:?[-=]{3,}[-=+: ]*|```)?"
+EMPTY = r"(?::?[-\u2013\u2014]{1,2}:?|:?[-=]{3,}[-=+: ]*|```)?"
 ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"
 STORED: Any = (Real, np.bool_)
 LONG = 128  # bytes of text past which a cell is hashed by itself
@@ -133,17 +133,16 @@ class Labels:
         self.texts: list[str] = []
 
     def code(self, text: str) -> int:
-        code = self.codes.get(text)
-        if code is None:
-            label = self.spell(text)
-            code = self.codes[text] = self.codes.setdefault(unicodedata.normalize("NFC", label), len(self.texts))
-            self.texts += [label] * (code == len(self.texts))
-            check_size(len(self.texts) - HEADROOM, self.limit, self.what)
+        label = self.spell(text)
+        code = self.codes[text] = self.codes.setdefault(unicodedata.normalize("NFC", label), len(self.texts))
+        if code == len(self.texts):
+            self.texts.append(label)
         return code
 
     def __call__(self, cells: Cells) -> Ints:
         values, indices = distinct(cells)
         codes = [self.codes.get(text) or self.code(text) for text in spelled(values)]
+        check_size(len(self.texts) - HEADROOM, self.limit, self.what)
         narrow: Any = np.uint8 if len(self.texts) < 256 else np.int32
         return np.array(codes, narrow).take(indices)
 

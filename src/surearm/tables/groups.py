@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -20,7 +20,6 @@ from surearm.tables.table import MAX_GROUPS, Floats, Group, Ints, check_size
 PIECE = 1 << 17  # rows that are grouped at a time, so that they stay in the cache
 MOST_CROSSED = 0.05  # of the users
 FEW_CROSSED = 5
-MOST_SPELLED_OUT = 10**7  # observations of counted rows that `Group.columns` lists
 
 
 def runs(keys: Ints) -> tuple[Ints, Ints]:
@@ -85,19 +84,14 @@ def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], 
     pieces = [rows.piece(slice(at, at + step)) for at in range(0, len(rows), step)]
     found: dict[tuple[str | None, str], Group] = {}
     with ThreadPoolExecutor(2) as pool:
-        for groups in pool.map(lambda piece: _groups(piece, metrics, roles, keep_values), pieces):
-            for new in groups:
-                old = found.setdefault((new.round, new.arm), new)
-                if old is not new:
-                    moments = tuple(
-                        one.merge(cast(Any, two)) for one, two in zip(old.moments, new.moments, strict=True)
-                    )
-                    found[new.round, new.arm] = old._replace(
-                        summary=old.summary.merge(new.summary),
-                        moments=moments,
-                        binary=old.binary and new.binary,
-                        first_nonbinary=old.first_nonbinary or new.first_nonbinary,
-                    )
+        for new in chain.from_iterable(pool.map(lambda piece: _groups(piece, metrics, roles, keep_values), pieces)):
+            if (old := found.setdefault((new.round, new.arm), new)) is not new:
+                found[new.round, new.arm] = old._replace(
+                    summary=old.summary.merge(new.summary),
+                    moments=tuple(a.merge(cast(Any, b)) for a, b in zip(old.moments, new.moments, strict=True)),
+                    binary=old.binary and new.binary,
+                    first_nonbinary=old.first_nonbinary or new.first_nonbinary,
+                )
     check_size(len({arm for _, arm in found}), MAX_ARMS, "arms")
     ranks = {label: rank for rank, label in enumerate(rows.labels.get("round", []))}
     return sorted(found.values(), key=lambda group: ranks.get(group.round or "", 0))
@@ -107,38 +101,45 @@ def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], kee
     measure, arms, when = rows.measure, rows.codes["arm"], rows.codes.get("round")
     order, starts = runs(arms if when is None else when * np.int64(len(rows.labels["arm"])) + arms)
     check_size(len(starts), MAX_GROUPS, "pairs of round and arm")
-    first = order[starts]
+    first, spans = order[starts], [slice(*ends) for ends in pairwise([*starts.tolist(), len(order)])]
     numbers = {role: values.take(order) for role, values in rows.numbers.items()}
-    counts, outcomes = numbers.get("count"), numbers[measure]
     summaries = {role: _summaries(numbers, role, starts) for role in {measure, *(roles[m.name] for m in metrics)}}
-    odd = (outcomes != 0) & (outcomes != 1) & (measure != "successes")
-    if measure == "mean":
-        odd |= (counts != 1) & (numbers.get("sd", numbers.get("variance", math.nan)) != 0)
-    spell_out = "item" in rows.codes or (keep_values and (counts is None or counts.sum() <= MOST_SPELLED_OUT))
-    items = np.array(rows.labels["item"], object)[rows.codes["item"][order]] if "item" in rows.codes else None
-    groups, heading = [], shown(rows.heading(measure))
-    for i, (start, end) in enumerate(pairwise([*starts.tolist(), len(order)])):
-        summary, at = summaries[measure][i], start + int(odd[start:end].argmax())
-        own = {name: numbers[role][start:end] for name, role in roles.items()}
-        moments = tuple(
-            metric.moments(own) if metric.derived else summaries[roles[metric.name]][i] for metric in metrics
-        )
-        values: Any = None
-        weights: Any = None
-        columns = None
-        if measure == "value" and (keep_values or spell_out):
-            values = outcomes[start:end]
-            weights = np.ones(end - start, np.int64) if counts is None else counts[start:end].astype(np.int64)
-            columns = own if counts is None else {k: v.repeat(weights) for k, v in own.items()} if spell_out else None
+
+    def columns(span: slice) -> dict[str, Floats]:
+        return {name: numbers[role][span] for name, role in roles.items()}
+
+    moments = [[m.moments(columns(s)) for s in spans] if m.derived else summaries[roles[m.name]] for m in metrics]
+    names, places = rows.labels_at("arm", first), rows.lines_at(first)
+    rounds = [None] * len(first) if when is None else rows.labels_at("round", first)
+    odd = _first_nonbinary(rows, numbers, order, spans)
+    groups = []
+    for i, own in enumerate(zip(*moments, strict=True)):
+        summary, span = summaries[measure][i], spans[i]
+        kept: dict[str, Any] = {}
+        if measure == "value" and (keep_values or "item" in rows.codes):
+            counts = numbers["count"][span] if "count" in numbers else np.ones(summary.n)
+            kept = {"values": numbers["value"][span], "counts": counts.astype(np.int64), "columns": columns(span)}
+            kept["items"] = tuple(rows.labels_at("item", order[span])) if "item" in rows.codes else None
         elif measure == "successes" and keep_values:
-            wins = int(outcomes[start:end].sum())
-            values, weights = np.array([0.0, 1.0]), np.array([summary.n - wins, wins])
-            columns = {metrics[0].name: values.repeat(weights)} if spell_out and len(metrics) == 1 else None
-        nonbinary = f"{rows.line(order[at])}, column {heading}" if odd[at] else None
-        arm, label, line = rows.label("arm", first[i]), rows.label("round", first[i]) or None, rows.line(first[i])
-        ids = None if items is None else tuple(items[start:end])
-        groups.append(Group(arm, label, summary, not odd[at], line, values, weights, nonbinary, moments, ids, columns))
-    return [groups[i] for i in np.argsort(first)]
+            wins = int(numbers["successes"][span].sum())
+            kept = {"values": np.array([0.0, 1.0]), "counts": np.array([summary.n - wins, wins])}
+            kept["columns"] = {metrics[0].name: kept["values"]} if len(metrics) == 1 else None
+        groups.append(
+            Group(names[i], rounds[i], summary, not odd[i], places[i], first_nonbinary=odd[i], moments=own, **kept)
+        )
+    return [groups[i] for i in np.argsort(first).tolist()]
+
+
+def _first_nonbinary(rows: Rows, numbers: dict[str, Floats], order: Ints, spans: list[slice]) -> list[str | None]:
+    """Return the place of each group's first row that is not of 0s and 1s."""
+    if "successes" in numbers:
+        return [None] * len(spans)
+    odd = (numbers[rows.measure] != 0) & (numbers[rows.measure] != 1)
+    if "mean" in numbers:
+        odd |= (numbers["count"] != 1) & (numbers.get("sd", numbers.get("variance", math.nan)) != 0)
+    first, heading = [span.start + odd[span].argmax() for span in spans], shown(rows.heading(rows.measure))
+    places = zip(rows.lines_at(order[first]), odd[first].tolist(), strict=True)
+    return [f"{line}, column {heading}" if found else None for line, found in places]
 
 
 def drop_empty(rows: Rows, cumulative: bool) -> None:

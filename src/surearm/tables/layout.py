@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 
 from surearm.errors import InputError
 from surearm.quantities import is_unit
@@ -15,6 +16,7 @@ SPREADS = ("sd", "variance", "skew")
 WHOLE = ("count", "successes")
 LABELS = ("arm", "round", "item")
 FOUND = 2
+SPREAD = r"\bsd\b|dev|\bstd\b(?! ?err)"
 DEFAULTS = {
     "n": ("n", "trials", "count"),
     "sd": ("sd", "std", "stdev", "stddev"),
@@ -104,6 +106,11 @@ class Roles:
                 layout["count" if role == size else role] = found
         if "sd" in layout and "variance" in layout:
             del layout["sd" if "variance" in self.named else "variance"]
+        if "sd" in layout and kind_of(name := header[layout["sd"]]) == "error" and not re.search(SPREAD, key(name)):
+            raise InputError(
+                f"column {shown(name)} looks like the error of a mean, which is far less than the spread of single "
+                "observations that --sd takes. Give a standard error times the square root of n, under another name"
+            )
         for role, index in layout.items():
             if list(layout.values()).count(index) > 1:
                 raise InputError(f"column {shown(header[index])} cannot be the {role} and something else too")
@@ -140,14 +147,16 @@ class Roles:
         names = [grid.header[i] for i in arms]
         if len(arms) < 2 or any(map(kind_of, names)) or not re.search(r"[^\W\d]", "".join(names)):
             return []
-        from surearm.tables.columns import BAD, Numbers
+        from surearm.tables.columns import BAD, Numbers, spelled
 
-        for _, cells in grid.batches(set(arms)):
+        unnamed = [i for i, name in enumerate(grid.header) if not name]
+        for _, cells in islice(grid.batches({*arms, *unnamed}), 1):
             for index in arms:
                 (numbers := Numbers({})).add(cells[index][:50])
                 if 2 * (numbers.kinds[0] == BAD).sum() >= len(numbers.kinds[0]):
                     return []
-            break
+            if any(text.isalpha() for index in unnamed for text in spelled(cells[index][:2])):
+                return []  # rows with names, such as "count" and "mean", are no observations
         return arms
 
 

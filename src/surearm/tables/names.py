@@ -10,7 +10,7 @@ _ITEMS = "item|case|test ?case|doc|document|question|example|problem"
 # What a column that no option names may hold. The first pattern that fits its words decides.
 _KINDS = {
     "unit": r"(?!.*per unit)(.* )?(units?|currency|uom)",
-    "metric": r"(.* )?(metric|kpi|measure|goal|scorer)( ?(name|id|key|type))?"
+    "metric": r"(.* )?(metric|kpi|measure|goal|scorer|funnel (step|stage))( ?(name|id|key|type|dimension))?"
     r"|(variable|statistic|stat|indicator|measurement|filter|event|conversion action)( ?(name|id|key|type))?",
     "iterations": r"((n|num|number of|total) )?(iterations|iters|loops)|(iteration|iter|loop) count",
     "user": rf"(.* )?({_USERS}|client|account|subject|device|session|cookie|anonymous|anon|distinct|pseudo|unit){_ID}"
@@ -23,7 +23,9 @@ _KINDS = {
     "count": r"n|trials|counts?|cnt|freq|frequency|occurrences|votes|observations|obs count|n ?obs|(n |num )?samples"
     r"|sample size|impressions|visitors|users",
     "role": r"arm|variant|variation|group|bucket|condition|version|name|model|prompt|value|mean|successes|score|outcome"
-    r"|result|rate|sd|std|converted|conversions?|clicks?|revenue|latency|time|duration|rating|reward",
+    r"|result|rate|sd|std|converted|conversions?|clicks?|revenue|latency|time|duration|rating|reward"
+    r"|total|sum|average|avg|diff|difference|delta|ratio|lift",
+    "error": r"(.* )?(se|sem|std ?err(or)?|error|ci|moe)( .*)?",
 }
 
 
@@ -36,6 +38,8 @@ def arm_text(value: object) -> str:
 
 def visible(name: str) -> str:
     """Spell every kind of space plainly, and leave out those of no width."""
+    if name.isprintable():
+        return name.strip()
     return re.sub(r"[^\S\t\n]", " ", re.sub(r"[\u00ad\u200b\u2060\ufeff]", "", name)).strip()
 
 

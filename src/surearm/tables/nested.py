@@ -6,7 +6,7 @@ A field is named by its dotted path within its record, or from the top.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,12 @@ def _fields(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     if not isinstance(record, dict):
         raise InputError('the JSON must hold records with named fields, such as {"arm": "a", "value": 1}')
     for name, value in record.items():
-        yield from _fields(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+        if isinstance(value, dict):
+            yield from _fields(value, f"{prefix}{name}.")
+        elif value and isinstance(value, list) and all(isinstance(entry, list) for entry in value):
+            yield prefix + name, list(chain.from_iterable(value))
+        else:
+            yield prefix + name, value
 
 
 def _routes(records: list[Any], above: Route) -> Iterator[Route]:

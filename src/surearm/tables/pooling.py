@@ -20,7 +20,8 @@ def watched(header: Collection[str], layout: dict[str, int], pooled: Collection[
     roles = {}
     names, raw = list(header), "count" not in layout
     for index, name in enumerate(names):
-        kind = None if index in layout.values() or index in pooled else kind_of(name) or key(name)
+        unused = index not in layout.values() and index not in pooled
+        kind = kind_of(name) or key(name) if unused else None
         sizes = ("count",) if raw and "user" not in layout else () if raw else (*DEFAULTS["sd"], *DEFAULTS["variance"])
         if "value" in layout and not counted and (kind in sizes or (kind and key(name) in sizes)):
             value, count = shown(names[layout["value"]]), shown(names[layout.get("count", index)])
@@ -34,6 +35,8 @@ def watched(header: Collection[str], layout: dict[str, int], pooled: Collection[
             roles[f"label {index} {kind}"] = index
         elif "user" not in layout and (kind == "user" or (kind in ("item", "id") and raw and "item" not in layout)):
             roles[f"id {index} {kind}"] = index
+        if "value" not in layout and unused and kind not in ("split", "metric"):
+            roles[f"id {index} segment"] = index
     return roles
 
 

@@ -11,6 +11,8 @@ from surearm.tables.layout import FOUND, SPREADS, Roles, column, find_header, mi
 from surearm.tables.names import arm_text, key, listed, shown, visible
 from surearm.tables.table import Group, Table, check_size
 
+IN_SECONDS = re.compile(r"(results\.)?times|(benchmarks\.)?stats\.(data|mean)")  # hyperfine and pytest-benchmark
+
 
 def read_table(
     source: object,
@@ -78,11 +80,7 @@ def read_table(
         layout |= {f"label {index}": index for index, _, _ in tests}
 
         data = rows.collect(grid, layout, decimal, meanings, by_day)
-        rows.drop_decoration(data, table)
-        if arms and item is None:
-            rows.drop_padding(data)
-        if not len(data):
-            raise InputError("the table has a header but no rows")
+        rows.drop_decoration(data, table, padded=bool(arms) and item is None)
         totals.drop_totals(data, rows.select(data, tests))
         pooling.refuse_pooling(data)
         role_of = {metrics[0].name: data.measure} | {name: f"column {name}" for name in needed}
@@ -90,11 +88,12 @@ def read_table(
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
         left_out = checks.drop_missing(data, covariates, blank_as_zero, bool(skip_missing))
         wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: unit or metrics[0].unit}
-        timed = grid.place == "record" and "command" in grid.header and data.heading(data.measure).endswith("times")
-        unit = units.convert_units(data, wanted, covariates, value_unit or ("s" if timed else None))  # hyperfine's
+        timed = grid.place == "record" and IN_SECONDS.fullmatch(data.heading(data.measure))
+        timed = timed and any(name.endswith(("command", "fullname")) for name in grid.header)
+        unit = units.convert_units(data, wanted, covariates, value_unit or ("s" if timed else None))
         checks.check_ranges(data, () if data.measure == "value" else [role_of[m.name] for m in metrics[1:]])
         if data.measure == "mean" and not unit and not layout.keys() & set(SPREADS):
-            checks.count_successes(data, metrics[0].name in binary)
+            checks.count_successes(data, metrics[0].name in binary, metrics[0].name in maybe_binary)
             role_of[metrics[0].name] = data.measure
         if "round" in layout and len(data):
             groups.rank_rounds(data)
@@ -115,10 +114,12 @@ def read_table(
 
 def _alike(groups: list[Group]) -> list[str]:
     """Point out arms that may be one, misspelled."""
-    spellings: dict[str, list[str]] = {}
-    for arm in dict.fromkeys(group.arm for group in groups):
-        spellings.setdefault(key(arm).strip(".*"), []).append(arm)
-    return [f"The arms {listed(arms)} differ only in spelling." for arms in spellings.values() if len(arms) > 1][:3]
+    first: dict[str, str] = {}
+    for group in groups:
+        other = first.setdefault(group.arm.casefold().replace("_", " ").strip(".*"), group.arm)
+        if other != group.arm:
+            return [f"The arms {listed([other, group.arm])} differ only in spelling."]
+    return []
 
 
 def _check_fit(layout: dict[str, int], metrics: Sequence[Metric], cumulative: bool) -> None:
@@ -182,11 +183,8 @@ def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> t
         units.convert_units(data, {}, (), None)
         checks.check_ranges(data, ())
         check_size(len(data), MAX_ARMS, "arms")
-        if not len(data):
-            raise InputError("the table has a header but no rows")
-        return [data.label("arm", i) for i in range(len(data))] if "arm" in layout else None, data.numbers[
-            "value"
-        ].tolist()
+        names = data.labels_at("arm", slice(None)) if "arm" in layout else None
+        return names, data.numbers["value"].tolist()
 
 
 def read_arms(path: object, heading: str = "arm") -> list[str]:

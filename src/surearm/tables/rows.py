@@ -63,7 +63,7 @@ class Rows:
     def labelled(self, role: str, test: str | Callable[[str], object]) -> Flags:
         """Mark the rows whose label passes a test, or fits a pattern in any case."""
         passes = re.compile(test, re.IGNORECASE | re.DOTALL).fullmatch if isinstance(test, str) else test
-        hits = np.array([bool(passes(label)) for label in self.labels[role]])
+        hits = np.fromiter(map(passes, self.labels[role]), bool)
         return hits[self.codes[role]] if hits.any() else np.zeros(len(self), bool)
 
     def present(self, role: str) -> list[str]:
@@ -77,24 +77,33 @@ class Rows:
     def label(self, role: str, row: int) -> str:
         return self.labels[role][self.codes[role][row]] if role in self.codes else ""
 
+    def labels_at(self, role: str, rows: Ints | slice) -> list[str]:
+        return [self.labels[role][code] for code in self.codes[role][rows].tolist()]
+
+    def lines_at(self, rows: Ints | list[int]) -> list[str]:
+        return [f"{self.grid.place} {line}" for line in self.lines[self.positions[rows]].tolist()]
+
     def heading(self, role: str) -> str:
         return self.grid.header[self.layout[role]]
 
     def line(self, row: int) -> str:
-        return f"{self.grid.place} {self.lines[self.positions[row]]}"
+        return self.lines_at([row])[0]
 
     def place(self, role: str, row: int) -> str:
         parts = {"column": self.heading(role), "arm": self.label("arm", row)}
         return ", ".join([self.line(row), *(f"{name} {shown(text)}" for name, text in parts.items() if text)])
 
-    def cell(self, role: str, row: int) -> str:
-        """Return the place of a cell and its text, which is read again."""
+    def text(self, role: str, row: int) -> str:
+        """Read a cell again."""
         at, index = int(self.positions[row]), self.layout[role]
         for lines, cells in self.grid.batches({index}):
             if at < len(lines):
-                return f"{self.place(role, row)}: {shown(spelled(cells[index][at : at + 1])[0])}"
+                return spelled(cells[index][at : at + 1])[0]
             at -= len(lines)
-        return self.place(role, row)
+        return ""
+
+    def cell(self, role: str, row: int) -> str:
+        return f"{self.place(role, row)}: {shown(self.text(role, row))}"
 
     def refuse(self, role: str, bad: Flags, problem: str) -> None:
         if bad.any():
@@ -199,7 +208,7 @@ def _assumed_mark(rows: Rows, role: str, column: Numbers, advice: str) -> str:
     return "."
 
 
-def drop_decoration(rows: Rows, table: int | str | None) -> None:
+def drop_decoration(rows: Rows, table: int | str | None, padded: bool = False) -> None:
     """Drop empty rows, ruled lines, comments and repeats of the header. Where a title comes first, a table starts."""
     tables = np.ones(1, int)
     if rows.codes[rows.measure].any():
@@ -229,9 +238,13 @@ def drop_decoration(rows: Rows, table: int | str | None) -> None:
         rows.keep(~dropped & ((tables.astype(str) == str(table)) | (table in (None, "all"))))
     if table not in (None, "all") and str(table) not in map(str, range(1, tables[-1] + 1)):
         raise InputError(f"--table is 'all' or a number from 1 to {tables[-1]}, not {table!r}")
+    if padded:
+        _drop_padding(rows)
+    if not len(rows):
+        raise InputError("the table has a header but no rows")
 
 
-def drop_padding(rows: Rows) -> None:
+def _drop_padding(rows: Rows) -> None:
     """Of a table with a column for each arm, drop empty rows, and the cells below the end of a shorter column."""
     lines, filled = rows.lines[rows.positions], ~rows.blank("value")
     ends = np.zeros(len(rows.labels["arm"]), lines.dtype)

@@ -89,10 +89,7 @@ class Source:
                     digests[index].update(hashes(column).data)
             return b"".join(digest.digest() for digest in digests)
         with self.open() as file:
-            digest = hashlib.sha256()
-            while block := file.read(1 << 20):
-                digest.update(block)
-            return digest.digest()
+            return hashlib.file_digest(cast(Any, file), "sha256").digest()
 
     def _file_grids(self, sheet: str | None, wanted: Sequence[Sequence[str]]) -> list[Grid]:
         with self.open() as file:

@@ -48,7 +48,7 @@ class Grid(NamedTuple):
 class Group(NamedTuple):
     """One arm's observations in one round. `where` and `first_nonbinary` are places in the file, for messages.
 
-    `moments` has an entry for each metric. `columns` has each observation, in the order of `items`.
+    `moments` has an entry for each metric. `counts`, `items` and each of the `columns` run beside `values`.
     """
 
     arm: str
