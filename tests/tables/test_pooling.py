@@ -16,7 +16,7 @@ def sheet(name, cells):
         *((name, "xyxy", "--where") for name in ("metric", "Metric Name", "kpi", "event_name", "metric_dimension")),
         *((name, "1213", "--user") for name in ("user_id", "userId", "Visitor", "distinct_id", "session_id", "unit")),
         *((name, "1213", "--item") for name in ("item", "doc_id", "Test case", "question", "id", "task_id")),
-        *((name, "xyxy", "--where") for name in ("variable", "Funnel step")),
+        *((name, "xyxy", "--where") for name in ("variable", "Conversion action")),
         ("shopper_id", [*range(20), 3], "--user"),
         ("input", ["x" * 300 + end for end in "abca"], "--item"),
         *((name, [10, 20], "--per") for name in ("iterations", "iteration_count", "iters")),
@@ -224,3 +224,21 @@ def test_rates_whose_heading_says_percent(read, name):
     assert read(content, mean=name, binary=["value"]) == {"a": (25000, 0.0048)}
     assert read(content, mean=name, maybe_binary=["value"]) == {"a": (25000, 0.0048)}
     assert read(content, mean=name) == {"a": (25000, 0.48)}
+
+
+def test_a_rollup_of_two_levels(read):
+    rows = ["x,de,101,5", "x,fr,202,7", "y,de,303,9", "y,fr,404,11", "x,,303,12", "y,,707,20", ",,1010,32"]
+    assert read("arm,os,country,n,successes\n" + "".join(f"a,{row}\n" for row in rows)) == {"a": (1010, 32 / 1010)}
+
+
+def test_planned_batches_may_add_up_by_chance(read):
+    assert read("arm,batch,n,successes\na,1,100,5\na,2,100,6\na,3,200,11\n")["a"][0] == 400
+
+
+def test_the_same_users_in_several_rows(read, refusal):
+    content = "window,arm,n,successes\n1d,a,{0},30\n7d,a,{0},50\n1d,b,{1},41\n7d,b,{1},66\n"
+    assert "--pool 'n'" in refusal(content.format(1000, 1013))
+    assert read(content.format(1000, 1013), where="window=7d")["a"] == (1000, 0.05)
+    assert read(content.format(1000, 1013), pool="n")["a"] == (2000, 0.04)
+    for planned in ((100, 300), (334, 333)):
+        assert read(content.format(*planned))["a"][0] == 2 * planned[0]

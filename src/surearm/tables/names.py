@@ -10,7 +10,7 @@ _ITEMS = "item|case|test ?case|doc|document|question|example|problem"
 # What a column that no option names may hold. The first pattern that fits its words decides.
 _KINDS = {
     "unit": r"(?!.*per unit)(.* )?(units?|currency|uom)",
-    "metric": r"(.* )?(metric|kpi|measure|goal|scorer|funnel (step|stage))( ?(name|id|key|type|dimension))?"
+    "metric": r"(.* )?(metric|kpi|measure|goal|scorer)( ?(name|id|key|type|dimension))?"
     r"|(variable|statistic|stat|indicator|measurement|filter|event|conversion action)( ?(name|id|key|type))?",
     "iterations": r"((n|num|number of|total) )?(iterations|iters|loops)|(iteration|iter|loop) count",
     "user": rf"(.* )?({_USERS}|client|account|subject|device|session|cookie|anonymous|anon|distinct|pseudo|unit){_ID}"

@@ -74,11 +74,27 @@ def refuse_pooling(rows: Rows) -> None:
                 )
 
 
-def refuse_running_totals(rows: Rows) -> None:
-    """Refuse dated summaries in which every arm's counts grow as sums do: always, steadily, and in step with time."""
-    dated = "round" in rows.codes or any(re.search(TIMES, key(name)) for name in rows.grid.header)
-    if not dated or rows.measure == "value" or not len(rows):
-        return
+def refuse_overlap(rows: Rows) -> None:
+    """Refuse summaries whose sizes show that they count the same observations again."""
+    if rows.measure != "value" and len(rows):
+        dated = "round" in rows.codes or any(re.search(TIMES, key(name)) for name in rows.grid.header)
+        (_refuse_running_totals if dated else _refuse_same_sizes)(rows)
+
+
+def _refuse_same_sizes(rows: Rows) -> None:
+    """Each arm has one size in all its rows, though the sizes are too uneven to have been planned."""
+    arms, counts = rows.codes["arm"], rows.numbers["count"]
+    _, first, own, repeats = np.unique(arms, return_index=True, return_inverse=True, return_counts=True)
+    if repeats.min() > 1 and (counts == counts[first][own]).all() and np.ptp(counts) > 1 and (counts % 10).any():
+        name = shown(rows.heading("count"))
+        raise InputError(
+            f"column {name} is the same in all rows of an arm, as when the same users stand in a row for each metric "
+            f"or step. Choose the rows with --where, or use --pool {name} if each has observations of its own"
+        )
+
+
+def _refuse_running_totals(rows: Rows) -> None:
+    """Every arm's counts grow as sums do: always, steadily, and in step with time."""
     arms, counts = rows.codes["arm"], rows.numbers["count"]
     for when in [rows.codes["round"]] if "round" in rows.codes else [np.arange(len(rows)), -np.arange(len(rows))]:
         order = np.lexsort((when, arms))

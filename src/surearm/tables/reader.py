@@ -11,8 +11,6 @@ from surearm.tables.layout import FOUND, SPREADS, Roles, column, find_header, mi
 from surearm.tables.names import arm_text, key, listed, shown, visible
 from surearm.tables.table import Group, Table, check_size
 
-IN_SECONDS = re.compile(r"(results\.)?times|(benchmarks\.)?stats\.(data|mean)")  # hyperfine and pytest-benchmark
-
 
 def read_table(
     source: object,
@@ -88,9 +86,8 @@ def read_table(
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
         left_out = checks.drop_missing(data, covariates, blank_as_zero, bool(skip_missing))
         wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: unit or metrics[0].unit}
-        timed = grid.place == "record" and IN_SECONDS.fullmatch(data.heading(data.measure))
-        timed = timed and any(name.endswith(("command", "fullname")) for name in grid.header)
-        unit = units.convert_units(data, wanted, covariates, value_unit or ("s" if timed else None))
+        bare = value_unit or units.of_tool(data)
+        unit = units.convert_units(data, wanted, covariates, bare)
         checks.check_ranges(data, () if data.measure == "value" else [role_of[m.name] for m in metrics[1:]])
         if data.measure == "mean" and not unit and not layout.keys() & set(SPREADS):
             checks.count_successes(data, metrics[0].name in binary, metrics[0].name in maybe_binary)
@@ -101,7 +98,7 @@ def read_table(
             keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in layout]
             checks.refuse_repeats(data, keys, "Running totals take one row for each arm and round; see --round-column")
         elif layout.get("count") not in pooled:
-            pooling.refuse_running_totals(data)
+            pooling.refuse_overlap(data)
         groups.drop_empty(data, cumulative)
         identity, crossed = Identity(opened, data, reading), 0
         if layout.keys() & {"item", "user"} and len(data):

@@ -92,13 +92,16 @@ def _all_segments(rows: Rows, sums: Floats, slack: Floats, among: Flags, wanted:
         largest = int((sums[:, 0] * left).argmax())
         suspects = left & (codes == codes[largest])
         rest = left & ~suspects
-        own, total = (np.array([np.bincount(arms, x * part) for x in sums.T]).T for part in (suspects, rest))
+        own, total = (np.array([np.bincount(arms, x * part) for x in sums.T], float).T for part in (suspects, rest))
         split = total[:, 0] > 0  # the arms that have other segments
         if not (split.any() and own[split, 0].all() and (wanted & suspects).any() and (wanted & rest).any()):
             continue
-        label, several = rows.text(role, largest), np.ptp(codes[rest]) > 0
+        total *= max(1, round(own[split, 0].sum() / total[:, 0].sum()))  # a rollup has a total at each level
+        label, exact = rows.text(role, largest), _equal(own, total, slack * 0)[split].all()
         named = re.fullmatch(rf"(?i){TOTAL}|{PERHAPS_TOTAL}|\(all\)|all \w+", label)
-        if _equal(own, total, slack * total[:, :1])[split].all() and (named or (several and _ample(total.sum(0)))):
+        beyond_chance = (sums[left, 0] % 10).any() or (exact and split.sum() > 1)
+        telling = named or (np.ptp(codes[rest]) > 0 and _ample(total.sum(0)) and beyond_chance)
+        if telling and _equal(own, total, slack * total[:, :1])[split].all():
             rows.notes.append(f"Left out {shown(label)} in {shown(rows.heading(role))}: it is the sum of the others.")
             dropped |= suspects & split[arms]
         elif named:

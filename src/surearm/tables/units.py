@@ -30,6 +30,12 @@ def convert_units(
     return found[rows.measure]
 
 
+def of_tool(rows: Rows) -> str | None:
+    """The JSON of hyperfine and of pytest-benchmark is in seconds, and does not say so."""
+    known = rows.grid.place == "record" and any(name.endswith(("command", "fullname")) for name in rows.grid.header)
+    return "s" if known and rows.heading(rows.measure).endswith(("times", "stats.data", "stats.mean")) else None
+
+
 def _convertible(names: Collection[str], unit: str | None) -> bool:
     try:
         return bool(unit and any(names)) and all(is_unit(x) and convert(1.0, x, unit) for x in names if x)
