@@ -97,11 +97,13 @@ def test_unused_columns_never_reject_a_frame():
         pl.LazyFrame({"arm": "a", "value": [1, 3], "odd": [{"x": 1}] * 2}),
     ]
     frames.append(pl.DataFrame({"arm": "a", "value": [1, 3], "odd": [object(), object()]}))
+    frames.append(pa.table({"arm": ["a", "a"], "value": [1, 3], "odd": [pa.MonthDayNano([1, 2, 3]), None]}))
     for each in frames:
         table = read_table(each)
         assert table.groups[0].summary[:2] == (2, 2)
         assert len(table.digest) == 64
         assert table.fingerprint["runs"]
+    assert read_table(frame.assign(n=5), successes="value").groups[0].summary.n == 10
 
 
 @pytest.mark.parametrize("names", [[0.0, 1.5], [True, False], [1, 2], ["x", "y"], pd.cut([1, 9], [0, 5, 10])])

@@ -67,7 +67,8 @@ def plain(cells: Cells) -> Cells:
             )
     if pa.types.is_decimal(cells.type):
         return cells.cast(pa.string()).cast(pa.float64()) if cells.type.scale else cells.cast(pa.string())
-    return cells if is_text(cells) or pa.types.is_primitive(cells.type) else cells.to_pylist()
+    primitive = pa.types.is_primitive(cells.type) and not pa.types.is_interval(cells.type)
+    return cells if primitive or is_text(cells) else cells.to_pylist()
 
 
 def spelled(cells: Cells) -> list[str]:
@@ -82,16 +83,18 @@ def spelled(cells: Cells) -> list[str]:
     return ["" if c is None else arm_text(c).strip() for c in (cells if isinstance(cells, list) else cells.to_pylist())]
 
 
+def arrow(cells: Cells) -> Cells:
+    """As `plain`, but with text in place of a list."""
+    if isinstance(cells := plain(cells), list):
+        return pa.array([text.encode(errors="replace") or None for text in spelled(cells)], pa.large_string())
+    return cells
+
+
 def distinct(cells: Cells) -> tuple[Cells, Ints]:
     """Return the distinct cells, and each cell's index among them."""
     if isinstance(cells, list) or not pa.types.is_dictionary(cells.type) or cells.null_count:
-        cells = plain(cells)
-        cells = (_text_array(cells) if isinstance(cells, list) else cells).dictionary_encode(null_encoding="encode")
+        cells = arrow(cells).dictionary_encode(null_encoding="encode")
     return cells.dictionary, array(cells.indices)
-
-
-def _text_array(cells: list[Any]) -> Cells:
-    return pa.array([text.encode(errors="replace") for text in spelled(cells)], pa.large_string())
 
 
 def mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -103,14 +106,14 @@ def mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 def hashes(cells: Cells) -> NDArray[np.uint64]:
     """Return 64 bits for each cell, and 0 for an empty one."""
-    cells = plain(cells)
-    if not isinstance(cells, list) and not is_text(cells):
+    cells = arrow(cells)
+    if not is_text(cells):
         wide = pa.types.is_floating(cells.type) or cells.type.bit_width < 64
         numbers = cells.view(pa.int32()) if pa.types.is_temporal(cells.type) and wide else cells
         numbers = numbers.cast(pa.float64()) if wide else numbers
         bits = array((numbers.view(pa.uint64()).fill_null(0)) if cells.null_count else numbers.view(pa.uint64()))
         return mix(bits ^ np.uint64(0xFFF5555555555555)) * flags(cells.is_valid())
-    text = pc.utf8_trim_whitespace(_text_array(cells) if isinstance(cells, list) else cells)
+    text = pc.utf8_trim_whitespace(cells)
     text = text.fill_null("") if text.null_count else text
     lengths = array(pc.binary_length(text))
     words = -(-min(int(lengths.max(initial=0)), LONG) // 8) or 1

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from surearm.tables.columns import distinct, hashes, is_text, last_digit, mix, plain, spelled
+from surearm.tables.columns import arrow, distinct, hashes, is_text, last_digit, mix, spelled
 from surearm.tables.groups import runs
 from surearm.tables.names import key
 from surearm.tables.rows import Rows
@@ -189,8 +189,7 @@ def _count(keys: Ints, wanted: Any) -> Ints:
 
 def _typed(cells: Cells) -> Cells:
     """Give numbers and times one type each, whatever format they came in."""
-    cells = plain(cells)
-    cells = pa.array([text or None for text in spelled(cells)], pa.string()) if isinstance(cells, list) else cells
+    cells = arrow(cells)
     times = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
     for kind in times if pa.types.is_temporal(cells.type) else (pa.float64(), *times):
         with suppress(pa.ArrowException):

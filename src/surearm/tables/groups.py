@@ -36,9 +36,10 @@ def rank_rounds(rows: Rows) -> None:
     codes, labels = rows.codes["round"], rows.labels["round"]
     used = np.flatnonzero(np.bincount(codes))
     ordered = order_rounds([labels[i] for i in used], lambda i: rows.cell("round", int((codes == used[i]).argmax())))
+    places = {label: place for place, label in enumerate(dict.fromkeys(label for _, label in sorted(ordered)))}
     ranks = np.zeros(len(labels), np.int32)
-    ranks[used] = [rank for rank, _ in ordered]
-    rows.codes["round"], rows.labels["round"] = ranks[codes], [label for _, label in sorted(set(ordered))]
+    ranks[used] = [places[label] for _, label in ordered]
+    rows.codes["round"], rows.labels["round"] = ranks[codes], list(places)
 
 
 def merge_repeats(rows: Rows, binary: Collection[str], covariates: Collection[str]) -> int:

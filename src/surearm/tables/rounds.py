@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surearm.errors import InputError
-from surearm.tables.columns import is_moment, is_text, matches, plain, spelled
+from surearm.tables.columns import arrow, is_moment, is_text, matches
 from surearm.tables.table import Cells
 
 MONTHS = "january february march april may june july august september october november december"
@@ -19,15 +19,15 @@ CLOCK = re.compile(r"(?:t|,? +)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
 
 
-def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tuple[int, str]]:
-    """Return each label's place in time and its normal spelling."""
+def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tuple[float, str]]:
+    """Return each label's time or number, and its normal spelling."""
     labels = [label.lower() for label in labels]
     if all(re.fullmatch(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d", label) for label in labels):
         labels = [f"{label[:4]}-{label[4:6]}-{label[6:]}" for label in labels]
     numbers = [NUMBER.fullmatch(label) for label in labels]
     words = {match[1] for match in numbers if match} - {""}
     if all(numbers) and len(words) <= 1 and not any(map(_month, words)):
-        return _ranked([(int(match[2]), str(int(match[2]))) for match in numbers if match])
+        return [(int(match[2]), str(int(match[2]))) for match in numbers if match]
     readings = [[_moment(label, day_first) for label in labels] for day_first in (True, False)]
     complete = [[moment for moment in reading if moment] for reading in readings if all(reading)]
     if not complete:
@@ -40,27 +40,18 @@ def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tupl
     for index, (one, other) in enumerate(zip(complete[0], complete[-1], strict=True)):
         if one != other:
             raise InputError(f"{describe(index)} is ambiguous. Write it as {one.date()} or {other.date()}")
-    return _ranked(
-        [(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), _spell(moment)) for moment in complete[0]]
-    )
+    return [(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), _spell(moment)) for moment in complete[0]]
 
 
 def days(cells: Cells) -> Cells:
     """Cut times to their dates, as they are written or in their own time zone."""
-    cells = plain(cells)
-    if is_moment(cells):
-        return cells.cast(pa.date32())
-    if is_text(cells):
-        starts = pc.utf8_slice_codeunits(cells, 0, 11).dictionary_encode(null_encoding="encode")
-        if matches(starts.dictionary, r"\d{4}-\d\d-\d\d[T ]?").all():
-            return pa.DictionaryArray.from_arrays(starts.indices, pc.utf8_slice_codeunits(starts.dictionary, 0, 10))
-        return pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), f"(?i){CLOCK.pattern}", "")
-    return [CLOCK.sub("", text.lower()) for text in spelled(cells)] if isinstance(cells, list) else cells
-
-
-def _ranked(rounds: list[tuple[float, str]]) -> list[tuple[int, str]]:
-    ranks = {label: rank for rank, (_, label) in enumerate(sorted(set(rounds)))}
-    return [(ranks[label], label) for _, label in rounds]
+    cells = arrow(cells)
+    if not is_text(cells):
+        return cells.cast(pa.date32()) if is_moment(cells) else cells
+    starts = pc.utf8_slice_codeunits(cells, 0, 11).dictionary_encode(null_encoding="encode")
+    if matches(starts.dictionary, r"\d{4}-\d\d-\d\d[T ]?").all():
+        return pa.DictionaryArray.from_arrays(starts.indices, pc.utf8_slice_codeunits(starts.dictionary, 0, 10))
+    return pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), f"(?i){CLOCK.pattern}", "")
 
 
 def _spell(moment: datetime) -> str:

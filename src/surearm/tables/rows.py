@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_ITEMS, MAX_ROUNDS
 from surearm.quantities import OTHER_MARK
-from surearm.tables.columns import BAD, BLANK, EMPTY, Labels, Numbers, flags, hashes, is_text, plain, spelled
+from surearm.tables.columns import BAD, BLANK, EMPTY, Labels, Numbers, arrow, flags, hashes, is_text, spelled
 from surearm.tables.layout import LABELS, MEASURES, WHOLE
 from surearm.tables.names import key, listed, shown, visible
 from surearm.tables.rounds import days
@@ -168,17 +168,13 @@ def _ahead(batches: Batches) -> Iterator[Any]:
 
 def _leads(cells: Cells, labels: Labels) -> Ints:
     """Code the first cells that mark their row, and give all others one code."""
-    cells = plain(cells)
-    narrow: Any = np.int32 if isinstance(cells, list) or is_text(cells) else np.uint8
-    codes = np.full(len(cells), labels.code("..."), narrow)
-    pattern = rf"(?i)^\s*(?:# .*|{TOTAL}|{PERHAPS_TOTAL}|[-=:`]*)\s*$"
-    if isinstance(cells, list):
-        texts = spelled(cells)
-        marked = [row for row, text in enumerate(texts) if re.match(pattern, text)]
-        codes[marked] = [labels.code(texts[row]) for row in marked]
-    elif is_text(cells):
-        hit = pc.or_kleene(pc.match_substring_regex(cells, pattern), cells.is_null())
-        codes[flags(hit)] = labels(cells.filter(hit))
+    cells = arrow(cells)
+    if not is_text(cells):
+        return np.full(len(cells), labels.code("..."), np.uint8)
+    codes = np.full(len(cells), labels.code("..."), np.int32)
+    hit = pc.match_substring_regex(cells, rf"(?i)^\s*(?:# .*|{TOTAL}|{PERHAPS_TOTAL}|[-=:`]*)\s*$")
+    hit = pc.or_kleene(hit, cells.is_null())
+    codes[flags(hit)] = labels(cells.filter(hit))
     return codes
 
 
