@@ -11,7 +11,7 @@ from surearm.core.leaders import leader, rounded
 from surearm.core.requests import prune, request, share
 from surearm.core.state import Arm, Arms, Run
 from surearm.rules.base import Rule
-from surearm.rules.steps import OPENING, deal, fill, prospect, room, round_size, rounds_left, spend, worth
+from surearm.rules.steps import OPENING, deal, fill, own_budget, prospect, room, round_size, rounds_left, spend, worth
 
 # The index, and the survey of all arms.
 SHRINKAGE = 1600  # an effect is shrunk as if this part of the budget had fallen on the target
@@ -63,7 +63,7 @@ def index(run: Run, arm: Arm) -> float:
 @kernel
 def _survey(run: Run, arms: Arms) -> tuple[float, float]:
     """Return the crowd, a log count of the arms still in the race, and the promise that they show together."""
-    root = math.sqrt(run.budget)
+    root = math.sqrt(own_budget(run))
     rivals, total, top = 1.0, 0.0, -math.inf
     for i in range(run.arms):
         arm = arms[i]
@@ -93,8 +93,8 @@ def _step(run: Run, arms: Arms) -> None:
         _aim(run, REACH - REACH_BY_CROWD * crowd - REACH_BY_PROMISE * promise, daring, LATER * left)
         aim_of(run).until = 3 * left // 4 if 12 * left > run.budget else 0
     growth, looks = (6, 50) if run.stop_early else (3, 16)
-    i = leader(run, arms)
-    step = 1 + min(max(spend(arms[i]) // growth, run.budget // (OPENING * run.arms)), run.budget // looks)
+    i, budget = leader(run, arms), own_budget(run)
+    step = 1 + min(max(spend(arms[i]) // growth, budget // (OPENING * run.arms)), budget // looks)
     if step >= run.batch:
         request(run, arms, i, step)
     else:
@@ -157,7 +157,7 @@ def _opening(run: Run, rounds: int) -> float:
 def allocate(run: Run, arms: Arms) -> None:
     rounds = rounds_left(run, 1)
     if run.round == 0 or (run.daily and run.round + 0.5 < _opening(run, run.rounds) * run.rounds):
-        total = int(_opening(run, rounds) * run.budget) if rounds else run.budget // OPENING
+        total = int(_opening(run, rounds) * run.budget) if rounds else own_budget(run) // OPENING
         deal(run, arms, total + run.arms // 2)
         for i in range(run.arms if run.scarce and not rounds else 0):  # the index says when to try the dear ones
             if arms[i].asked < arms[i].price:

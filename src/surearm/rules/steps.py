@@ -40,6 +40,12 @@ def worth(run: Run, observations: float) -> float:
 
 
 @kernel
+def own_budget(run: Run) -> int:
+    """The budget without the part that a paired control is likely to take."""
+    return math.ceil(worth(run, run.budget)) if run.paired else run.budget
+
+
+@kernel
 def room(run: Run, arm: Arm) -> float:
     """The size that the rest of the test set can add to an arm."""
     return max(0.01, (run.items - arm.count) * arm.price)
@@ -96,7 +102,7 @@ def _least_round(run: Run) -> int:
     if run.round or not run.stop_early:
         return 0
     if not run.rounds:  # it takes three values to show a skew
-        return max(run.budget // OPENING, min(3 * run.arms, run.budget // 8)) if run.pooled else 0
+        return max(own_budget(run) // OPENING, min(3 * run.arms, run.budget // 8)) if run.pooled else 0
     ample = min(1.0, run.budget / (4 * _ENOUGH_TO_GIVE_UP * run.arms))  # a tight budget could not give up anyway
     return math.ceil(_ENOUGH_TO_GIVE_UP * ample * ample) * run.arms
 
