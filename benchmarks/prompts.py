@@ -120,7 +120,7 @@ def peers():
     header("case", *names, "WilcoxonPruner: items", "calls", "truly better, %", "leaves the control under the null, %")
     rng = np.random.default_rng(0)
     for name, table, control, margin in cases():
-        values = table[[control, *table.columns.drop(control)]].to_numpy()
+        values = table[[control, *table.columns.drop(control)]].to_numpy(copy=True)
         gaps, arms = values[:, 1:] - values[:, :1] - margin, values.shape[1]
         size = least(lambda size, gaps=gaps: holm_finds(gaps, size, 600, rng) >= 0.9, 1_000)
         holm = f"{size * arms:,}", f"{values.size:,}", percent(holm_finds(gaps, len(gaps), 600, rng))

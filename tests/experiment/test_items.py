@@ -85,6 +85,22 @@ def test_a_pair_is_judged_as_its_difference(direction, level, relative):
     assert result.means[best] == pytest.approx(values[best].mean())
 
 
+@pytest.mark.parametrize("offset", [0, 0.1])
+def test_pairs_that_nearly_always_differ_alike_earn_no_false_certificate(offset):
+    """An arm is ahead of what it needs by 0.04, but for one item in 25, where it loses all of that."""
+    rng, old = np.random.default_rng(0), np.tile([1, 0.5, 0, 1, 1], 100)
+    logged = {arm: old + offset * (arm != "old") for arm in ARMS}
+    for arm in ("good", "same", "bad"):
+        logged[arm][rng.choice(np.flatnonzero(old == 1), 20, replace=False)] -= 1
+    small, certified = design(100, items=25, target=offset - 0.04, rounds=1, false_rate=0.05), []
+    for _ in range(40):
+        exp, picked = sa.Experiment(small), rng.integers(500, size=25)
+        grade_all(exp, {arm: values[picked] for arm, values in logged.items()})
+        certified.append(exp.result().certified)
+    assert np.mean(certified) <= 0.05
+    assert sa.replay(small, logged, 1_000).certified.value <= 0.05
+
+
 def test_the_order_of_tells_within_a_round_changes_nothing():
     one, other, values = sa.Experiment(design()), sa.Experiment(design()), grades()
     grade_all(one, values)

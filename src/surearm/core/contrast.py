@@ -109,8 +109,17 @@ def paired(own: Any, control: Any, relative_margin: float, level: float) -> Any:
     return own - control - relative_margin * math.copysign(1.0, level) * control
 
 
+def plain_gaps(own: NDArray[np.float64], control: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The differences without their rounding error, so that equal ones can be counted."""
+    digits, exponents = np.frexp(own - control)
+    return np.asarray(np.ldexp(digits.round(8), exponents) + 0.0)
+
+
 def grade_range(low: float, high: float, ties: float, pairs: float) -> float:
-    """How far one more item could fall short, where most are ties and so show nothing of that."""
+    """How far one more item could fall short, where most are ties and so show nothing of that.
+
+    A tie repeats the arm's commonest difference, which an offset moves from 0. Its first pair is in neither count.
+    """
     return high - low if 2 * ties > pairs else 0.0
 
 

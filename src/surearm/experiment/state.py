@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from surearm.core.contrast import Adjustment, grade_range, observe, paired
+from surearm.core.contrast import Adjustment, observe, paired
 from surearm.core.requests import prune, request, unlist_dropped
 from surearm.core.state import Arms, Run
 from surearm.core.traffic import TrafficLog
@@ -279,11 +279,10 @@ class State:
             for m, (question, claim) in enumerate(zip(self.design.questions, claims, strict=True)):
                 if question.paired:
                     margin, level = question.relative * question.target, evidence[claim.control].mean
-                    oriented = [(claim.sign * own[m], claim.sign * control[m]) for own, control in completed]
-                    gaps = np.array([paired(own, control, margin, level) for own, control in oriented])
-                    observe(claim, evidence[claim.first + row], *Summary.of_values(gaps))
-                    *_, seen = (self.grades.note_pair(m, *pair) for pair in oriented)
-                    claim.value_range = 1.0 if question.binary or self.sources.zero_one[m] else grade_range(*seen)
+                    mine, theirs = claim.sign * np.array([(own[m], control[m]) for own, control in completed]).T
+                    observe(claim, evidence[claim.first + row], *Summary.of_values(paired(mine, theirs, margin, level)))
+                    seen = self.grades.note_pairs(m, arm, mine, theirs)
+                    claim.value_range = 1.0 if question.binary or self.sources.zero_one[m] else seen
 
     def _closed(self, event: Closed) -> bool:
         self._close()

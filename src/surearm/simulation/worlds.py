@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks, tables
-from surearm.core.contrast import Adjustment, grade_range, paired
+from surearm.core.contrast import Adjustment, grade_range, paired, plain_gaps
 from surearm.core.state import ENDLESS, Part
 from surearm.design import Design
 from surearm.errors import InputError
@@ -326,9 +326,10 @@ def value_range(design: Design, question: Question, values: list[Vector]) -> flo
         return 1.0
     if not question.paired:
         return 0.0
-    grades, control = np.array(values), values[design.arms.index(design.control)]
-    ties = int((grades == control).sum()) - len(control)
-    return grade_range(grades.min(), grades.max(), ties, grades.size - len(control))
+    grades, control = np.array(values), design.arms.index(design.control)
+    gaps = plain_gaps(np.delete(grades, control, axis=0), grades[control])
+    ties = sum(np.unique(own, return_counts=True)[1].max() - 1 for own in gaps)
+    return grade_range(grades.min(), grades.max(), ties, gaps.size - len(gaps))
 
 
 def _zero_or_one(values: Vector) -> bool:
