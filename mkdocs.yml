@@ -8,24 +8,7 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - Guides: [guides/headlines.md, guides/latency.md, guides/prompts.md]
-  - Using it:
-      - planning.md
-      - simulation.md
-      - run.md
-      - experiments.md
-      - files.md
-      - storage.md
-      - verdict.md
-      - own-rule.md
-      - reference.md
-      - limits.md
-  - Evidence:
-      - method.md
-      - optimistic.md
-      - false-rates.md
-      - benchmarks.md
-      - comparison.md
-      - theory.md
-      - paper.md
-  - Developing: [architecture.md]
+  - Guides: [guides/prompts.md, guides/headlines.md, guides/latency.md, verdict.md]
+  - Reference: [reference.md, files.md, planning.md, simulation.md, run.md, experiments.md, storage.md]
+  - Evidence: [evidence.md, comparison.md, method.md, paper.md]
+  - Extending: [own-rule.md, architecture.md]
