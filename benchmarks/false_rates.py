@@ -124,7 +124,7 @@ def bounds():
     """How often `bound` lies above the truth, and `passed` lists a bad arm."""
     header("wrong bounds (bad arm listed), %", *usage.BOUND_MEANS)
     for rule, stop_early in itertools.product(all_rules(), (False, True)):
-        design, cells = sa.Design(32, 3_200, rule=rule, stop_early=stop_early), []
+        design, cells = sa.Design(32, 3_200, rule=rule, stop_early=stop_early, batch=100), []
         for means in usage.BOUND_MEANS.values():
             found = usage.results(usage.with_means(design, means), RUNS // 10)
             wrong = np.mean([usage.overstated(result, means) for result in found])

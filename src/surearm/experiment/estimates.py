@@ -13,7 +13,8 @@ from surearm.experiment.verdict import Judgement
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import Z95, score_beyond, student, student_score
 
-_MOST_FOR_SELECTION = 3.1  # standard errors: adaptive rules test their leaders further, so more arms add no more
+_MOST_FOR_A_LEADER = 3.1  # standard errors: only a few arms can get so much of the budget, however many there are
+_FOR_LOOKS = 0.7  # what stopping at the best of many looks adds, about as in Pocock's boundary
 _FEW = 10  # successes or failures, under which a rate's variance is Agresti and Caffo's
 
 
@@ -215,16 +216,18 @@ class Estimator:
     def bound(self) -> float | None:
         """What the recommended arm is at least as good as, but for one experiment in twenty.
 
-        It gives up what selection among the arms can add to a score, or what the bar asks, if that is more. A score
-        that only just earns a certificate gives up half of what it has to spare, so the two never disagree.
+        It gives up what selection among the arms and the looks can add to a score. Without a certificate that is at
+        least what one needs; with one, at most half of what the score has to spare. So the two never disagree.
         """
-        run, bar = self.engine.run, self.judgement.bar
-        sure = bool(self.judgement.passed) and (self.state.design.false_rate or 1) <= 0.05  # or the two could disagree
-        chance = max(self._selection(), Z95 * run.stop_early)
-        asked = self.needed() if bar else min(self.needed(), chance)
-        z = max(asked, min(chance, _MOST_FOR_SELECTION) if bar is not None and self.state.design.false_rate else chance)
+        run, arms, rate = self.engine.run, self.engine.arms, self.state.design.false_rate
+        sure = bool(self.judgement.passed) and (rate or 1) <= 0.05
+        z = self._selection() + _FOR_LOOKS * run.stop_early
+        if 4 * arms[run.winner].count > sum(arm.count for arm in arms[:-1]):
+            z = min(z, _MOST_FOR_A_LEADER)
         if sure:
-            z = min(z, (asked + self.claim.judged) / 2)
+            z = min(z, (min(z, self.needed()) + self.claim.judged) / 2)
+        elif self.judgement.bar:
+            z = max(z, self.needed())
         found = self.limit(run.winner, z)
         if sure:  # a hopeful prior or a contradicted sigma is allowed for more roughly here
             target, side = self.question.target, 1 if self.question.controlled else self.question.sign
