@@ -2,7 +2,7 @@
 
 A group's loss is the mean log spend for 90% true certificates over its cases, plus a penalty where skewed data get too
 many false ones. The search starts from the constants in the source. What it finds is then judged on fresh draws and on
-the reference instances, which it never sees. It prints the values; copy them over only if both columns show a gain.
+the reference instances, which it never sees. It prints the values; copy them over only if both show a gain.
 """
 
 import argparse
@@ -102,7 +102,7 @@ def planned(instances, variants):
 def skewed_nulls():
     """Arms exactly at the target, whose bad values are rare and large."""
     times = np.exp(np.random.default_rng(0).normal(size=20_000))
-    for arms, budget in ((3, 150), (32, 1_000), (32, 10_000)):
+    for arms, budget in ((3, 1_500), (32, 3_000), (32, 30_000)):
         design = sa.Design(arms, budget, rule="optimistic", stop_early=True)
         for values in (times.mean() - times, np.array([1.0] * 49 + [-49.0])):
             yield design, logged_world(design, dict.fromkeys(design.arms, values - 1e-9))
@@ -113,11 +113,12 @@ def simulated(design, world, reps, seed):
     return simulate_world(design, world, reps, seed, bar=calibrate(design.replace(seed=seed), reps=reps))
 
 
-def loss(cases, nulls, reps, seed):
+def judged(cases, nulls, reps, seed):
+    """Return the mean log spend for 90%, and the false rates."""
     score, runs = NormalDist().inv_cdf, [simulated(*case, reps, seed) for case in cases]
     missed = [score(0.9) - score(min(0.999, max(0.001, run.certified_true.value))) for run in runs]
-    excess = [max(0.0, simulated(*case, reps, seed).certified.value - 0.05) for case in nulls]
-    return fmean(math.log(run.mean_spend) for run in runs) + fmean(missed) / SLOPE + 10 * sum(excess)
+    spend = fmean(math.log(run.mean_spend) for run in runs) + fmean(missed) / SLOPE
+    return spend, [simulated(*case, reps, seed).certified.value for case in nulls]
 
 
 def fit(group, short):
@@ -131,20 +132,29 @@ def fit(group, short):
     def at(changes, cases=cases, seed=1):
         VALUES[places] = start * np.exp(changes)
         forget_bars()
-        return loss(cases, nulls, reps, seed)
+        return judged(cases, nulls, reps, seed)
+
+    def loss(changes):
+        spend, false = at(changes)
+        return spend + 10 * sum(max(0.0, rate - 0.05) for rate in false)
 
     nothing, trials = np.zeros(len(places)), len(places) + 5 if short else 20 * len(places)
-    best = minimize(at, nothing, method="COBYLA", options={"rhobeg": 0.25, "maxiter": trials}).x
+    best = minimize(loss, nothing, method="COBYLA", options={"rhobeg": 0.25, "maxiter": trials}).x
     header(group, "in the source", "fitted")
     for name, old, new in zip(names.split(), start, start * np.exp(best), strict=True):
         row(name, f"{old:g}", f"{new:.3g}")
     for label, each in (("spend, on fresh draws", cases), ("spend, on the reference instances", unseen)):
-        row(label, "1", f"{math.exp(at(best, each, 2) - at(nothing, each, 2)):.3f}")
+        old, new = at(nothing, each, 2), at(best, each, 2)
+        row(label, "1", f"{math.exp(new[0] - old[0]):.3f}")
+    if nulls:
+        row("the highest false rate", f"{max(old[1]):.1%}", f"{max(new[1]):.1%}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--short", action="store_true", help="few instances, runs and trials: about a minute")
+    parser.add_argument(
+        "--short", action="store_true", help="few instances, runs and trials: about half a minute for each group"
+    )
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; by default all")
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):

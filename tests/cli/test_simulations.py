@@ -121,3 +121,21 @@ def test_bad_options(surearm, command, options, reason):
 def test_bad_means_and_files(surearm, line, reason):
     surearm.write("arm,n,mean,sd", "a,10,1,1", "b,10,0,1")
     assert reason in surearm.refused(f"{line} {QUICK}")
+
+
+def test_guardrails_and_a_test_set_are_simulated_as_in_python(surearm):
+    line = (
+        "simulate --means old=0,a=0.2,b=0.3 --control old --items 300 --budget 700 --correlation 0.5 --reps 300 "
+        "--guardrail 'ms<200ms' --guardrail-means ms=b=250,a=150,old=100 --guardrail-noise ms=0.05s --false-rate none"
+    )
+    limit = sa.Guardrail(sa.Metric("ms", "ms"), 200, "below", fixed=True)
+    design = sa.Design(["old", "a", "b"], 700, control="old", items=300, guardrails=[limit], false_rate=None)
+    means = {"value": [0, 0.2, 0.3], "ms": [100, 150, 250]}
+    assert surearm.json(line) == sa.simulate(design, means, 300, sigma={"ms": 50}, correlation=0.5).to_dict()
+
+
+def test_replay_pairs_items_whatever_the_order_of_the_file(surearm):
+    old, new = [f"old,q{i},{10 * i}" for i in range(40)], [f"new,q{i},{10 * i + 1 + i % 2}" for i in range(40)]
+    surearm.write("arm,case,value", *old, *new[::-1])
+    found = surearm.json("replay data.csv --item case --control old --budget 500 --false-rate none --reps 200")
+    assert (found["certified_true"]["value"], found["mean_counts"]) == (1, [40, 40])
