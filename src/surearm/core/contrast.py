@@ -150,7 +150,7 @@ class Adjustment:
         if not self._ratio:
             return np.ones(1), 0.0
         top, bottom = joint.mean[:2]
-        return (np.array([1, -top / bottom]) / bottom, top / bottom) if bottom else (np.zeros(2), 0.0)
+        return (np.array([1, -top / bottom]) / bottom, float(top / bottom)) if bottom else (np.zeros(2), 0.0)
 
     def weights(self, block: int, arm: Hashable) -> tuple[NDArray[np.float64], float]:
         """Return the columns' weights, and what to add."""

@@ -75,7 +75,7 @@ def _spread(judgement: Judgement) -> Iterator[str]:
             yield (
                 f"On its own values '{name}' would pass{f' on {reader.question.metric.name}' * (m > 0)}. It is judged "
                 "cautiously because it may only have been spared so far: "
-                + ("it has shown no spread at all" if claim.blind else "far worse values have come up, or could")
+                + _reason_for_caution(own, rows)
                 + (
                     f". About {float(f'{more:.2g}'):,.0f} more observations like its own would settle it."
                     if more
@@ -84,6 +84,12 @@ def _spread(judgement: Judgement) -> Iterator[str]:
             )
     if run.pooled and state.sources.assumed_skew and arms[run.winner].count < 100_000:
         yield "Some summaries gave no skew, so they are judged cautiously. Give skew, or raw values, to lift that."
+
+
+def _reason_for_caution(own: Evidence, rows: Sequence[Evidence]) -> str:
+    if any(_variance(each) > 2 * _variance(own) and not each.excluded for each in rows):
+        return "other arms have shown far more extreme values, which it may have too"
+    return "values like these can hide rare bad ones" if own.m2 else "it has shown no spread at all"
 
 
 def _in_time(judgement: Judgement, points: Sequence[Sequence[Any]]) -> Iterator[str]:

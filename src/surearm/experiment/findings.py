@@ -1,6 +1,6 @@
 """The figures behind a verdict. `wording` and `charts` show them, and `Result` is what users get."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -49,7 +49,7 @@ class GuardrailResult(NamedTuple):
         return self.guardrail.metric.name
 
     def to_dict(self) -> dict[str, Any]:
-        estimate, probability = self.estimate and asdict(self.estimate), self.score and chance(self.score)
+        estimate, probability = self.estimate and self.estimate.to_dict(), self.score and chance(self.score)
         names = ("metric", "holds", "mean")
         return {**{name: getattr(self, name) for name in names}, "estimate": estimate, "probability": probability}
 

@@ -1,6 +1,5 @@
 """An experiment's findings as words, data, a page and a picture."""
 
-from dataclasses import asdict
 from typing import Any
 
 from surearm.experiment import charts, wording
@@ -24,7 +23,7 @@ class Result(Findings, Reportable):
                 "arm": row.arm,
                 "count": row.n,
                 **{name: getattr(row, name) for name in ("mean", "low", "high", "score", "probability", "dropped")},
-                **dict(zip(lifts, asdict(row.lift).values() if row.lift else [None] * 3, strict=False)),
+                **dict(zip(lifts, row.lift.to_dict().values() if row.lift else [None] * 3, strict=False)),
             }
             for row in self.arms
         ]
@@ -35,11 +34,11 @@ class Result(Findings, Reportable):
             **{name: getattr(self, name) for name in [*names.split(), "counts", "means", "bound", "more_needed"]},
             "even_split": self.even_split,
             "passed": list(self.passed),
-            "interval": self.interval and asdict(self.interval),
+            "interval": self.interval and self.interval.to_dict(),
             "guardrails": [each.to_dict() for each in self.guardrails],
             "restated": list(self.restated),
-            "lift": self.lift and asdict(self.lift),
-            "relative_lift": self.relative_lift and asdict(self.relative_lift),
+            "lift": self.lift and self.lift.to_dict(),
+            "relative_lift": self.relative_lift and self.relative_lift.to_dict(),
             "warnings": list(self.warnings),
             "arms": self.records(),
             "design": self.design.to_dict(),

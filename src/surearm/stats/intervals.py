@@ -1,7 +1,7 @@
 """Estimates with their 95% intervals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,10 @@ class Estimate:
     def of_mean(cls, values: NDArray[Any]) -> "Estimate":
         mean, reach = float(values.mean()), Z95 * float(values.std()) / math.sqrt(max(1, len(values) - 1))
         return cls(mean, mean - reach, mean + reach)
+
+    def to_dict(self) -> dict[str, float | None]:
+        """An end that the data do not limit is None, since JSON has no infinity."""
+        return {name: value if math.isfinite(value) else None for name, value in asdict(self).items()}
 
     def __float__(self) -> float:
         return self.value
