@@ -8,6 +8,7 @@ import math
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from experiment.helpers import design, events, finish, noise, obey
 
@@ -34,6 +35,21 @@ def test_a_running_experiment_of_format_1_goes_on(format_1):
         assert exp.tell("a", [0.5, -1.5], key="by hand").repeated
         end = finish(exp, b=1)
         assert (end.certified, end.spent, end.counts["c"], len(events(exp, "round"))) == (True, 900, 2, 4)
+
+
+@pytest.mark.parametrize("columns", [{}, {"round_column": "day"}])
+def test_a_frame_told_in_format_1_is_known_again(columns):
+    frame = pd.DataFrame({"arm": list("ab") * 6, "value": noise("a", 12, 0), "day": ["2026-01-05"] * 12})
+    exp = sa.Experiment(design(rounds=3))
+    key = exp.tell_table(frame, **columns).key
+    exp.tell("a", 1.0)
+    old = exp.export()
+    told = old["log"][1]["data"]
+    told["marks"] = ["as format 1 knew a frame"]
+    del told["sheet"]
+    exp = sa.Experiment.load(old)
+    assert exp.tell_table(frame, **columns)[::3] == (key, True)
+    assert exp.result().spent == 13
 
 
 def test_an_experiment_of_format_1_that_stopped_early_stays_stopped(format_1):

@@ -93,7 +93,7 @@ class Sheet:
         self._refuse_nonsense(labelled)
         if self.key is not None and (retry := commands.earlier(journal, self.key, self.digest)):
             return TableReceipt(*retry)
-        if again := journal.state.sources.seen.get(self.digest):
+        if again := journal.state.sources.seen.get(self.digest) or self._unprinted_twin(parts):
             if self.key is None and not (self.replace or self.add):
                 return TableReceipt(again, 0, journal.state.run.round, repeated=True)
             self.add = self.add or not (self.replace or design.user or (design.days and labelled))
@@ -150,6 +150,23 @@ class Sheet:
             for key in unprinted(sources)
             if versions.begins_with(self.design, self.table, _cells(each for each in self.held if each.sheet == key))
         ]
+
+    def _unprinted_twin(self, parts: Parts) -> str | None:
+        """The key of a table with just these moments. Counts of 0 and 1 can agree by chance, unless rounds do too."""
+        state = self.journal.state
+        if not (keys := unprinted(state.sources)):
+            return None
+        numbered = bool(parts) and periods.is_numbered(state, parts[0][0] or "")
+        rounds = {label: periods.known_round(state, label, numbered) for label, _ in parts if label}
+        groups = [(label, group) for label, own in parts for group in own.values()]
+        telling = any(not row.binary and row.summary.m2 > 0 for row in self.table.groups)
+        for key in keys if groups and (telling or rounds) else ():
+            own = _cells(each for each in self.held if each.key == key)
+            first = min((number for number, _ in own), default=0)
+            cells = {(rounds[label] if label else first, group.arm): group for label, group in groups}
+            if len(own) == len(groups) == len(_unchanged(own, cells)):
+                return key
+        return None
 
     def _continue(self, overlap: Collection[_Held]) -> None:
         """Make this the next version of the sheet that it overlaps. The others keep their counts of missing rows."""
