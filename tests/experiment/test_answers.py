@@ -1,5 +1,6 @@
 """Plain data get the plain answer, and the figures of a result agree with one another."""
 
+import json
 import math
 
 import numpy as np
@@ -52,7 +53,7 @@ def test_caution_for_the_values_of_rivals_is_explained():
         exp.tell(arm, np.r_[rng.normal(90, 5, 1212), 30_000])
     result = exp.result()
     assert (result.arm, result.certified) == ("a", False)
-    assert "judged cautiously" in result.warnings[0]
+    assert "other arms have shown far more extreme values" in result.warnings[0]
     assert result.arms[0].high > 100
     exp.tell("a", rng.normal(80, 5, round(1.1 * result.more_needed)), round=1)
     assert exp.result().posterior_success
@@ -85,14 +86,77 @@ def test_restating_twice_keeps_a_certificate():
         assert exp.result().certified
 
 
+@pytest.mark.parametrize(("budget", "count"), [(150, 100), (900, 300)])
+def test_stopping_early_waits_for_a_rare_bad_value(budget, count):
+    plan = sa.Design(3, budget, rule="optimistic", stop_early=True)
+    result = sa.run(plan, lambda arm, n: [2.0 if arm == "1" else -2.0] * n)
+    assert result.certified
+    assert count <= result.counts["1"] < 2 * count
+
+
+def test_a_sequential_experiment_fits_its_ratio_a_bounded_number_of_times():
+    exp, rng = (
+        sa.Experiment(design(model=sa.Gaussian(), rule="greedy", metric=sa.Metric("y", per="x"))),
+        np.random.default_rng(0),
+    )
+    while request := exp.ask():
+        for arm, n in request.items():
+            exp.tell(arm, {"y": rng.normal(1, size=n), "x": np.ones(n)})
+    assert exp.round <= 100
+
+
 def test_advancing_comes_to_an_end():
     exp = sa.Experiment(design(rounds=4))
     for _ in range(4):
         assert not exp.done
         exp.advance()
     assert exp.done
-    with pytest.raises(sa.InputError, match="no round is open"):
-        sa.Experiment(design()).advance()
+    sequential = sa.Experiment(design())
+    for _ in range(50):
+        assert not sequential.done
+        sequential.advance()
+    assert sequential.done
+    assert not sequential.result().certified
+
+
+def test_a_days_traffic_goes_to_the_other_arms_when_its_only_arm_is_dropped():
+    exp = sa.Experiment(design(days=3))
+    for _ in range(2):
+        for arm, n in exp.ask().items():
+            told(exp, arm, n, float(arm == "b"))
+        exp.advance()
+    assert exp.shares() == {"a": 0, "b": 1, "c": 0}
+    exp.drop("b")
+    assert exp.shares() == {"a": 0.5, "b": 0, "c": 0.5}
+    assert set(exp.assign(range(50))) == {"a", "c"}
+
+
+def test_replacing_an_item_leaves_the_arms_other_items(start):
+    exp = start(design(["a", "b"], 100, control="a", items=50))
+    exp.tell("b", [1.0, 2.0, 3.0], items=[0, 1, 2])
+    exp.advance()
+    exp.tell("b", [4.0, 5.0], items=[3, 4])
+    exp.tell("b", [12.0, 14.0], items=[1, 3], replace=True, key="fix")
+    assert exp.tell("b", [12.0, 14.0], items=[1, 3], replace=True, key="fix").repeated
+    result = exp.again().result()
+    assert (result.counts["b"], result.means["b"]) == (5, 7.0)
+    exp.retract("fix")
+    assert exp.result().means["b"] == 3.0
+
+
+def test_an_interval_without_an_end_is_valid_json():
+    exp = sa.Experiment(design(["a", "b"], model=sa.Gaussian(), control="a", relative=True))
+    exp.tell("a", [2.0, 2.0])
+    exp.tell("b", [3.0, 3.0])
+    assert exp.result().interval.high == math.inf
+    assert json.loads(json.dumps(exp.result().to_dict(), allow_nan=False))["interval"]["high"] is None
+
+
+def test_a_ratio_that_falls_short_is_put_into_words():
+    exp = sa.Experiment(design(["a"], model=sa.Gaussian(), target=5, metric=sa.Metric("clicks", per="views")))
+    exp.tell("a", {"clicks": [1, 2, 3], "views": [2, 3, 7]})
+    assert type(exp.result().means["a"]) is float
+    assert "below the target of 5" in str(exp.result())
 
 
 def test_shares_are_the_rounds_as_issued():

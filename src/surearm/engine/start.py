@@ -8,6 +8,8 @@ from surearm.design import Design
 from surearm.engine import scarcity
 from surearm.models.base import Question
 
+_MOST_FITS = 100  # ratios and covariates are fitted to all the data after each round, so rounds must be few
+
 
 def new_engine(design: Design, bar: float) -> Engine:
     prices = row_prices(design)
@@ -51,6 +53,7 @@ def new_run(design: Design, bar: float) -> Run:
     controlled = design.control is not None and not paired
     scarce, plain = priced or design.items is not None, not priced and len(claims) == 1
     funds = design.required_budget / design.price_unit * (1 + 1e-14)  # so that 0.3 buys three at 0.1
+    fitted = not design.most_rounds and any(question.metric.derived for question in design.questions)
     return Run(
         allocate=rule.allocate,
         index=rule.index,
@@ -62,7 +65,7 @@ def new_run(design: Design, bar: float) -> Run:
         funds=funds,
         rounds=design.most_rounds or 0,
         daily=design.required_budget / design.days if design.days else 0.0,
-        batch=design.batch,
+        batch=max(design.batch, int(funds / max(prices) / _MOST_FITS) if fitted else 1),
         items=design.item_count or ENDLESS,
         scarce=scarce,
         controlled=controlled,

@@ -15,6 +15,8 @@ WARY_OF_FEW = 2.0
 HOPELESS = -3.0  # a chance of 0.13%, as a normal score: many looks each risk giving up on a good arm
 HOPELESS_AT_FIRST = -2.6  # 0.5%, for the one look that follows the first of a limited number of rounds
 
+_FEW_WITHOUT_SPREAD = 300  # so many like values rule out others that are as common as 1 in 100
+
 
 @kernel
 def rescore(engine: Engine, i: int) -> None:
@@ -100,6 +102,16 @@ def conclude(engine: Engine, exactly: bool) -> bool:
 
 
 @kernel
+def may_stop(engine: Engine, arm: Arm) -> bool:
+    """While all values are alike nothing says how bad another could be, and the first looks would come before any."""
+    run, _, claims, _ = engine
+    for m in range(run.claims if arm.count < _FEW_WITHOUT_SPREAD else 0):
+        if claims[m].pooled and claims[m].blind and claims[m].calibrated and not claims[m].value_range:
+            return False
+    return True
+
+
+@kernel
 def _may_pass(engine: Engine, arm: Arm) -> bool:
     """Whether the arm has a chance worth having, were the whole remaining budget spent on it."""
     run = engine[0]
@@ -119,7 +131,7 @@ def look(engine: Engine) -> None:
         if arm.score >= run.credible and arm.score * discount(engine, 0, arm, arm.size) > (
             run.peak if calibrating else run.bar
         ):
-            run.finished = conclude(engine, not calibrating)
+            run.finished = conclude(engine, not calibrating) and may_stop(engine, arms[run.winner])
             return
     if calibrating:
         return

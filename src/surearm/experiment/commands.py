@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from surearm.core.state import Run
 from surearm.engine.rounds import out_of_budget
+from surearm.engine.verdict import may_stop
 from surearm.errors import InputError
 from surearm.experiment import verdict
 from surearm.experiment.events import (
@@ -27,6 +28,7 @@ from surearm.experiment.state import State
 from surearm.limits import MAX_BUDGET
 
 _MOST = 1000 * MAX_BUDGET
+_MOST_EMPTY = 50  # rounds in a row, after which an experiment with no limit on rounds is taken to be abandoned
 _NEAR = 0.85  # of the bar in force: a look that falls shorter is not worth a calibration, and the experiment goes on
 
 
@@ -81,6 +83,8 @@ def issued(state: State, asks: Sequence[Sequence[Any]] | None = None) -> dict[st
     counts = dict.fromkeys(state.design.arms, 0)
     for arm, n in state.course.asks if asks is None else asks:
         counts[arm] = 0 if asks is None and state.is_dropped(state.rows[arm]) else n
+    if not any(counts.values()):  # the day's arms were all dropped, and its traffic must go somewhere
+        return {arm: int(not state.is_dropped(row)) for arm, row in state.rows.items()}
     return counts
 
 
@@ -119,17 +123,17 @@ def _decide(journal: Journal) -> None:
     if not (run.finished or refit or out_of_budget(run)):
         return
     over = run.last or run.hopeless or out_of_budget(run) or all(arm.dropped for arm in state.arms[:-1])
-    if over or _judge(journal, _NEAR * run.bar) > state.run.bar:  # on the traffic and the dependence that there were
+    if over or _judge(journal, _NEAR * run.bar):  # on the traffic and the dependence that there were
         _finish(journal, run.round, hopeless=run.hopeless)
 
 
-def _judge(journal: Journal, least: float) -> float:
-    """Return the evidence. If it exceeds `least` and needs a bar other than the one in force, record that bar."""
+def _judge(journal: Journal, least: float) -> bool:
+    """Whether to stop for a certificate. Evidence over `least` gets the bar that it needs, if that is not in force."""
     state = journal.current()
-    evidence = verdict.weighed(state).run.evidence
-    if evidence > least and (calibration := verdict.new_calibration(state)):
+    engine = verdict.weighed(state)
+    if engine.run.evidence > least and (calibration := verdict.new_calibration(state)):
         journal.record(calibration)
-    return evidence
+    return engine.run.evidence > state.run.bar and may_stop(engine, engine.arms[engine.run.winner])
 
 
 def _finish(journal: Journal, number: int, *, hopeless: bool = False, unspent: int = 0) -> None:
@@ -155,13 +159,12 @@ def settle(journal: Journal) -> None:
 
 def advance(journal: Journal) -> int:
     """With no round open, the next one passes empty."""
-    state = journal.state
-    if not state.course.open and not state.course.finished and not state.run.rounds:
-        raise InputError("no round is open, so there is none to close: ask for the next, or finish the experiment")
-    if not state.course.open and not ask(journal):
+    if not journal.state.course.open and not ask(journal):
         return 0
     unused = journal.state.run.owed
     close(journal)
+    if not journal.state.run.rounds and journal.state.course.empty >= _MOST_EMPTY:
+        finish(journal)
     return unused
 
 

@@ -172,7 +172,7 @@ class Experiment:
         items: with a test set, the id of each value's item.
         key: makes the tell safe to retry, and names it for `retract`.
         round: the earlier round that late data belongs to.
-        replace: these take the place of all that the arm has in that round.
+        replace: these take the place of all that the arm has in that round; with items and no round, of those items.
         """
         design, state = self.design, self.journal.state
         if type(arm) is not str or arm not in state.rows:
@@ -182,6 +182,12 @@ class Experiment:
         if items is None:
             return self._tell(ingest.of_values(design, arm, values), key, round, replace)
         group = ingest.of_items(design, state.catalogue, arm, ingest.checked_values(design, arm, values), items)
+        if replace and round is None and group.items and group.values:
+            import pyarrow as pa
+
+            columns = dict(zip((each.metric.name for each in design.questions), group.values, strict=True))
+            table = pa.table({"arm": [arm] * group.n, "item": group.items, **columns})
+            return self.tell_table(table, key=key, replace=True, arm="arm")
         return self._tell(group, key, round, replace)
 
     def tell_summary(

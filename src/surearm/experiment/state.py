@@ -69,6 +69,7 @@ class Course:
     finished: bool = False
     hopeless: bool = False
     opened_at: int = 0  # the spend when the open round was issued
+    empty: int = 0  # how many of the latest rounds brought nothing
     asks: Sequence[Sequence[Any]] = ()  # of the latest round, as issued
     days: list[Sequence[Sequence[Any]]] = field(default_factory=list)  # every day's asks
     started: float | None = None
@@ -308,7 +309,7 @@ class State:
             if not run.scarce:
                 self.splits.add(run, {self.names[row]: each for row, each in counts.items()})
         close_round(self.engine)
-        course.open = False
+        course.open, course.empty = False, 0 if run.spent > course.opened_at else course.empty + 1
         if self.grades.failed:
             self._retire()
         if run.spent >= self.history.due or run.finished:
