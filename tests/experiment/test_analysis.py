@@ -1,5 +1,6 @@
 """`analyze`, against closed forms."""
 
+import bisect
 import math
 
 import numpy as np
@@ -122,6 +123,19 @@ def test_rates_are_certified_from_the_first_count_that_is_rare_enough(arms, n, r
     rare = next(k for k in range(n + 1) if stats.binom.cdf(k - 1, n, rate) ** arms >= 0.95)
     found = [sa.analyze(summaries([n] * arms, successes=[k] + [0] * (arms - 1)), target=rate) for k in (rare - 1, rare)]
     assert [result.certified for result in found] == [False, True]
+
+
+def test_a_small_control_with_few_failures_keeps_the_false_rate():
+    """The exact rate, by summing over the control's count. With normal theory's bar it is 8.6%."""
+
+    def certified(control, best):
+        return sa.analyze(summaries([50] + [100] * 50, successes=[control, best] + [95] * 49), control=0).certified
+
+    rate = stats.binom.cdf(40, 50, 0.95)
+    for control in range(41, 51):
+        least = 91 + bisect.bisect_left(range(91, 101), True, key=lambda best, c=control: certified(c, best))
+        rate += stats.binom.pmf(control, 50, 0.95) * (1 - stats.binom.cdf(least - 1, 100, 0.95) ** 50)
+    assert 0.02 < rate < 0.05
 
 
 def test_what_the_reader_left_out_is_in_the_verdict():

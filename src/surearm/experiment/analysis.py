@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surearm import checks
 from surearm.core.contrast import control_factor
@@ -35,6 +36,7 @@ from surearm.tables import Table, read_table
 _QUESTION = ("target", "direction", "control", "relative", "model", "delta", "false_rate", "seed", "user", "title")
 _COLUMNS = inspect.signature(read_table).parameters.keys() - {"source", "metrics", "binary", "maybe_binary", "by_day"}
 _TO_SPARE = 0.95  # of the false rate, since scores are only nearly normal
+_FEW_EVENTS = 3  # chosen on exact binomial false rates, for 7 to 199 arms of 20 to 400 observations
 
 
 def analyze(
@@ -163,7 +165,10 @@ def _bar(design: Design, engine: Engine) -> float:
             bars.append(_binomial_bar(claim, [own.count for own in arms], design.false_rate))
             continue
         control = engine.evidence[claim.control]
-        z = _dunnett([_shared_noise(claim, own, control) for own in arms], _TO_SPARE * design.false_rate)
+        shared = np.array([_shared_noise(claim, own, control) for own in arms])
+        if question.binary and claim.within_rounds:
+            shared *= _normality(arms, control)
+        z = _dunnett(shared, _TO_SPARE * design.false_rate)
         for size in {own.size for own in arms} if claim.sigma else ():  # a stated prior moves and narrows the score
             bars.append((claim.prior_sum / claim.sigma + z * math.sqrt(size)) / math.sqrt(size + claim.prior_weight))
         bars.append(0.0 if claim.sigma else z)
@@ -182,7 +187,18 @@ def _shared_noise(claim: Claim, own: Evidence, control: Evidence) -> float:
     return other / (other + wider * own.own2)
 
 
-def _dunnett(shared: Sequence[float], rate: float) -> float:
+def _normality(arms: Sequence[Evidence], control: Evidence) -> NDArray[np.float64]:
+    """How far each contrast of rates can be credited with shared noise: less, the fewer the rarer outcomes.
+
+    With few, a control's unlucky draw lifts all scores by more than a normal one would.
+    """
+    counts = np.array([own.count for own in (*arms, control)])
+    rate = abs(np.average([own.mean for own in (*arms, control)], weights=counts))
+    events = np.minimum(counts[:-1], control.count) * max(0.0, min(rate, 1 - rate))
+    return np.asarray(1 - np.sqrt(_FEW_EVENTS / (_FEW_EVENTS + events)))
+
+
+def _dunnett(shared: NDArray[np.float64], rate: float) -> float:
     """What the largest of normal scores exceeds at this rate, given the share of each that is one common noise."""
     from scipy.special import log_ndtr
 
