@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from experiment.helpers import design, finish, told
+from experiment.helpers import design, events, finish, told
 from scipy import stats
 
 import surearm as sa
@@ -103,6 +103,16 @@ def test_a_sequential_experiment_fits_its_ratio_a_bounded_number_of_times():
         for arm, n in request.items():
             exp.tell(arm, {"y": rng.normal(1, size=n), "x": np.ones(n)})
     assert exp.round <= 100
+
+
+def test_a_day_that_brings_the_whole_budget_leaves_the_other_days_their_chance():
+    exp = sa.Experiment(design(days=4, stop_early=True))
+    for arm in "abc":
+        told(exp, arm, 2000, 0.02)
+    exp.advance()
+    assert not exp.done
+    exp.finish()
+    assert events(exp, "close")[-1]["data"]["unspent"] > 6000
 
 
 def test_advancing_comes_to_an_end():

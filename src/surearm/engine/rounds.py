@@ -15,9 +15,8 @@ _LOOKS = 200  # at most, among single pulls
 @kernel
 def open_round(run: Run, arms: Arms) -> None:
     """Have the rule make the next request, and fit it to the budget, the batch, the limit on rounds and the control."""
-    if run.daily:  # the plan counts as one more day seen
-        daily = max((run.daily + run.spent) / (run.round + 1), run.arms + 2.0)
-        run.budget = run.spent + int(daily * (run.rounds - run.round) + 0.5)
+    if run.daily:
+        _forecast(run)
     if run.repeat and run.ranked:
         total = arms[arms[0].listing].asked = run.batch
     else:
@@ -42,6 +41,13 @@ def open_round(run: Run, arms: Arms) -> None:
     if run.scarce:
         invoke(run.afford, run, arms)
     run.round += 1
+
+
+@kernel
+def _forecast(run: Run) -> None:
+    """Between days, what all will bring. The plan counts as one more day seen."""
+    daily = max((run.daily + run.spent) / (run.round + 1), run.arms + 2.0)
+    run.budget = run.spent + int(daily * (run.rounds - run.round) + 0.5)
 
 
 @kernel
@@ -139,6 +145,8 @@ def close_round(engine: Engine) -> None:
                     rerank(run, arms, i, value)
     run.listed, run.owed = kept, 0
     run.finished = run.last or out_of_budget(run)
+    if run.daily and not run.finished:
+        _forecast(run)
     if run.stop_early and not run.finished and (run.spent >= run.next_look or not run.held):
         run.next_look = run.spent + run.budget // _LOOKS
         look(engine)

@@ -169,13 +169,12 @@ def advance(journal: Journal) -> int:
 
 
 def finish(journal: Journal) -> None:
-    state = journal.state
-    run = state.run
-    unspent = 0 if run.last else max(1, run.budget - run.spent - run.owed)
-    if state.course.open:
+    owed = 0 if journal.state.run.daily else journal.state.run.owed  # which closing keeps count of
+    if journal.state.course.open:
         close(journal)
     if not journal.state.course.finished:
-        _finish(journal, run.round, unspent=unspent)
+        run = journal.state.run
+        _finish(journal, run.round, unspent=max(1, run.budget - run.spent - owed))
 
 
 def checked_key(key: Any) -> str:
