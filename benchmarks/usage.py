@@ -208,17 +208,17 @@ TRAFFIC = [
     *((f"{scale}x the request", PLANNED, in_shares(scale), RUNS) for scale in (0.3, 2, 3, 10)),
     ("4x, 100 arms", PLANNED.replace(arms=100, budget=10_000), in_shares(4), RUNS),
     ("0.5x, 4x and 1x in turn", PLANNED, in_shares(0.5, 4, 1), RUNS),
-    ("2x, sequential", PLANNED.replace(rounds=None), in_shares(2), RUNS),
-    ("an even split, whatever was asked", PLANNED, split_as([1]), RUNS),
-    ("2x, with every third arm favoured", PLANNED, split_as([5, 1, 1], 2), RUNS),
-    ("half as asked, half even", PLANNED, split_as([1], following=0.5), RUNS // 10),
+    ("2x, sequential", PLANNED.replace(rounds=None), in_shares(2), RUNS // 5),
+    ("an even split, whatever was asked", PLANNED, split_as([1]), RUNS // 2),
+    ("2x, with every third arm favoured", PLANNED, split_as([5, 1, 1], 2), RUNS // 2),
+    ("half as asked, half even", PLANNED, split_as([1], following=0.5), RUNS // 20),
     ("0.3x to 10x at random", PLANNED, at_random, RUNS // 10),
 ]
 HEADLINES = sa.Design(8, 40_000, control="0", model=sa.Bernoulli(), days=14)
 DAYS = [
-    ("0.3x the traffic", 8, {"traffic": lambda day: 0.3}, RUNS // 2),
-    ("4x, 32 arms", 32, {"traffic": lambda day: 4}, RUNS // 5),
-    ("a weekly rhythm, an empty day, drift", 8, {"traffic": lambda d: WEEK[d % 7] * (d != 6), "drift": 0.5}, RUNS // 5),
+    ("0.3x the traffic", 8, {"traffic": lambda day: 0.3}, RUNS // 10),
+    ("4x, 32 arms", 32, {"traffic": lambda day: 4}, RUNS // 10),
+    ("a weekly rhythm, an empty day, drift", 8, {"traffic": lambda d: WEEK[d % 7] * (d != 6), "drift": 0.5}, RUNS // 10),
     ("conversions that lag by up to a week", 8, {"lag": 7}, RUNS // 10),
 ]
 BOUND_MEANS = {
