@@ -218,7 +218,12 @@ HEADLINES = sa.Design(8, 40_000, control="0", model=sa.Bernoulli(), days=14)
 DAYS = [
     ("0.3x the traffic", 8, {"traffic": lambda day: 0.3}, RUNS // 10),
     ("4x, 32 arms", 32, {"traffic": lambda day: 4}, RUNS // 10),
-    ("a weekly rhythm, an empty day, drift", 8, {"traffic": lambda d: WEEK[d % 7] * (d != 6), "drift": 0.5}, RUNS // 10),
+    (
+        "a weekly rhythm, an empty day, drift",
+        8,
+        {"traffic": lambda d: WEEK[d % 7] * (d != 6), "drift": 0.5},
+        RUNS // 10,
+    ),
     ("conversions that lag by up to a week", 8, {"lag": 7}, RUNS // 10),
 ]
 BOUND_MEANS = {

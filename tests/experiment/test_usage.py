@@ -40,6 +40,17 @@ def test_the_bar_fits_the_counts_and_is_stored(sqlite_path, counts, monkeypatch)
         assert (result.done, result.certified) == (True, False)
 
 
+def test_rare_events_in_a_split_of_ones_own_are_calibrated_as_such():
+    def bar(successes):
+        exp = sa.Experiment(sa.Design(33, 3_250, control="32", model=sa.Bernoulli(), rounds=1))
+        for arm in exp.design.arms:
+            exp.tell_summary(arm, n=50 if arm == "32" else 100, successes=successes // (1 + (arm == "32")))
+        exp.finish()
+        return exp.bar
+
+    assert bar(94) > bar(50) + 0.05
+
+
 def test_traffic_as_planned_needs_no_second_calibration():
     exp = sa.Experiment(usage.HEADLINES)
     while asked := exp.ask():

@@ -16,6 +16,7 @@ from surearm.experiment.journal import Journal
 from surearm.experiment.state import State
 from surearm.stats.quantiles import score_beyond
 
+_FEW_EVENTS = 30  # for each arm
 _REFIT_EXCEEDANCES = 600  # a bar for one experiment's traffic serves no other, so it gets fewer runs
 
 
@@ -53,7 +54,20 @@ def _traffic(state: State) -> Traffic | None:
         return None
     cut_short = state.corrections.unspent and not run.stop_early
     end = (run.round if state.traffic.by_round else run.spent) if cut_short else None
-    return state.traffic.traffic(end, foresee=run.stop_early and not run.daily)
+    traffic = state.traffic.traffic(end, foresee=run.stop_early and not run.daily)
+    return traffic and traffic._replace(rate=_sparse_rate(state))
+
+
+def _sparse_rate(state: State) -> float | None:
+    """The rules keep a control large enough for rates to be calibrated as normal values. Another split may not."""
+    claim, rows = state.engine.claims[0], state.engine.evidence[: state.run.arms + 1]
+    total = sum(own.count for own in rows)
+    if not (state.traffic.unasked and claim.within_rounds and state.design.question.model.binary):
+        return None
+    ones = round(abs(sum(own.count * own.mean for own in rows)))
+    if min(ones, total - ones) > _FEW_EVENTS * len(rows):
+        return None
+    return 1 / (1 + 2 ** (round(2 * math.log2((total - ones + 0.5) / (ones + 0.5))) / 2))  # rounded, to share a bar
 
 
 def bar_is_outdated(state: State) -> bool:

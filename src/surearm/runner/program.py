@@ -133,8 +133,8 @@ class Reader:
             if convert(1.0, unit, first) == 1:
                 return
         raise InputError(
-            f"the program printed {text!r} after values in {first}, and the experiment has no unit to convert them to. Start a "
-            "new one with init --unit, naming the unit of the target"
+            f"the program printed {text!r} after values in {first}, and the experiment has no unit to convert them to. "
+            "Start a new one with init --unit, naming the unit of the target"
         )
 
 

@@ -61,6 +61,13 @@ def _null(design: Design, place: int) -> tuple[Design, Any]:
     return null, [control * (1 + question.sign * question.target)] * (arms - 1) + [control]
 
 
+def _at_rate(design: Design, null: Design, rate: float) -> tuple[Design, Any]:
+    """The same for 0/1 outcomes against a control that has this rate."""
+    question = {name: getattr(design, name) for name in ("model", "target", "direction", "relative")}
+    level = rate + design.question.sign * design.target * (rate if design.relative else 1.0)
+    return null.replace(**question), [min(1.0, max(0.0, level))] * len(design.contenders) + [rate]
+
+
 class Null:
     """A design's runs with no good arm. The first runs are always the same, so a rough bar is refined at no loss.
 
@@ -78,6 +85,8 @@ class Null:
         self.rate, self.reps = design.false_rate, calibration_reps(design)
         self._traffic, self._spread = traffic, (workers, executor)
         self._claims = [_null(design, place) for place in range(len(design.questions))]
+        if traffic and traffic.rate:
+            self._claims.append(_at_rate(design, self._claims[0][0], traffic.rate))
         self._runs: dict[Design, NDArray[np.float64]] = {}
 
     def _evidence(self, null: Design, means: Any, reps: int) -> NDArray[np.float64]:
