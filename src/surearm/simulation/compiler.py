@@ -30,7 +30,7 @@ from surearm.simulation.sources import Truth
 _OPTIONS = {"error_model": "numpy", "_nrt": False}  # kernels allocate nothing, so they need no reference counts
 _lock = threading.RLock()
 _registered: set[Callable[..., Any]] = set()
-_compiled: dict[tuple[Hashable, Any], Any] = {}
+_compiled: dict[tuple[Hashable, str], Any] = {}
 
 
 @functools.cache
@@ -195,17 +195,17 @@ def address(function: Callable[..., Any], role: str) -> int:
 def compiled_loop() -> Any:
     """The kernel that Python calls, which lets other threads run meanwhile."""
     with _lock:
-        if (loop.repeat, _LOOP) not in _compiled:
+        if (loop.repeat, "loop") not in _compiled:
             decorator = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True)
-            _compiled[loop.repeat, _LOOP] = _compile(loop.repeat, _LOOP, decorator)
-        return _compiled[loop.repeat, _LOOP]
+            _compiled[loop.repeat, "loop"] = _compile(loop.repeat, _LOOP, decorator)
+        return _compiled[loop.repeat, "loop"]
 
 
 @contextmanager
 def compiling_loop() -> Iterator[None]:
     """The loop is half the compiling, so a second process puts it in the cache while this one compiles the parts."""
     with _lock:
-        helper = None if (loop.repeat, _LOOP) in _compiled else _start_helper()
+        helper = None if (loop.repeat, "loop") in _compiled else _start_helper()
         try:
             yield
             if helper:
@@ -226,7 +226,7 @@ def _start_helper() -> "subprocess.Popen[bytes] | None":
         _announce(True)
         return subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as compiler; compiler.compiled_loop()"],
-            env=os.environ | {"NUMBA_CACHE_DIR": str(entry.parent), "PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"NUMBA_CACHE_DIR": str(entry.parent), "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
