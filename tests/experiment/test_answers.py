@@ -4,6 +4,7 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from experiment.helpers import design, events, finish, told
 from scipy import stats
@@ -152,6 +153,19 @@ def test_replacing_an_item_leaves_the_arms_other_items(start):
     assert (result.counts["b"], result.means["b"]) == (5, 7.0)
     exp.retract("fix")
     assert exp.result().means["b"] == 3.0
+
+
+def test_an_item_with_outer_spaces_can_be_told_by_table():
+    exp = sa.Experiment(design(["a"], 10, items=["What is 2 + 2? ", "x"]))
+    exp.tell_table(pd.DataFrame({"arm": ["a"], "item": ["What is 2 + 2? "], "value": [1.0]}))
+    assert exp.todo() == {"a": ["x"]}
+
+
+def test_a_lift_in_rates_is_at_most_one():
+    result = sa.run(
+        design(["fails", "passes"], 200, model=sa.Gaussian(), control="fails"), lambda arm, n: [arm == "passes"] * n
+    )
+    assert 0.9 < result.lift.low < result.lift.high == 1
 
 
 def test_an_interval_without_an_end_is_valid_json():

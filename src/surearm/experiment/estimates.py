@@ -118,6 +118,8 @@ class Estimator:
             return None, None
         gap, base, own, other, covariance, *_ = found
         lift = _around(gap, self._reach(found, own, other, covariance))
+        if self.rates:
+            lift = Estimate(gap, max(-1.0, lift.low), min(1.0, lift.high))
         if not base:
             return lift, None
         ratio = 1 + gap / base

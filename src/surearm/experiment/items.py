@@ -28,7 +28,8 @@ class Catalogue:
 
     @functools.cached_property
     def _by_text(self) -> dict[str, str | int]:
-        return {str(each): each for each in self.ids}
+        """A table's cells lose their outer spaces, so an id is known without them too."""
+        return {str(each).strip(): each for each in self.ids} | {str(each): each for each in self.ids}
 
     def id_of(self, text: str) -> str | int:
         return int(text) if isinstance(self.ids, range) else self._by_text[text]
@@ -43,7 +44,7 @@ class Catalogue:
             text = text[1:]
         if text not in self._by_text:
             raise InputError(f"unknown item {text[:80]!r}; the design's items are like {self.ids[0]!r}")
-        return text
+        return str(self._by_text[text])
 
     def onwards(self, position: int) -> Iterator[str]:
         return (str(self.ids[self._order[place]]) for place in range(position, len(self.ids)))
