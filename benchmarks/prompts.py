@@ -122,9 +122,9 @@ def peers():
     for name, table, control, margin in cases():
         values = table[[control, *table.columns.drop(control)]].to_numpy(copy=True)
         gaps, arms = values[:, 1:] - values[:, :1] - margin, values.shape[1]
-        size = least(lambda size, gaps=gaps: holm_finds(gaps, size, 600, rng) >= 0.9, 1_000)
+        size = least(lambda size, gaps=gaps: holm_finds(gaps, size, 300, rng) >= 0.9, 1_000)
         holm = f"{size * arms:,}", f"{values.size:,}", percent(holm_finds(gaps, len(gaps), 600, rng))
-        size, reps = min(len(values), 2_000), 100 if len(values) < 2_000 else 25
+        size, reps = min(len(values), 2_000), 40 if len(values) < 2_000 else 10
         values[:, 0] += margin
         real, null = (
             np.array([pruned_study(each[rng.integers(len(each), size=size)], rng) for _ in range(reps)])
@@ -243,15 +243,13 @@ def agreeing():
 
 def live():
     """`run` on sets drawn from the logged items and sorted as the file is, which for MMLU-Pro is by topic."""
-    rng, reps = np.random.default_rng(0), 600
+    rng, reps = np.random.default_rng(0), 200
     header("false certificates in `run`, %", "items", "budget", "live", "replay")
     named = {name: rest for name, *rest in itertools.chain(nulls(), agreeing_nulls())}
     for name, size, budget in [
-        ("PaLM2 prompts, control, regraded", 50, 400),
-        ("GPT-4 prompts, control, shifted", 419, 1_500),
-        ("MMLU-Pro models, control, regraded", 12_000, 2_500),
-        ("MMLU-Pro models, target, regraded", 12_000, 2_500),
-        ("0, 0.5, 1: gains 0.0%, loses 2.0%", 200, 1_800),
+        ("MMLU-Pro models, target, regraded", 12_000, 600),
+        ("GPT-4 prompts, control, shifted", 50, 150),
+        ("MMLU-Pro models, control, regraded", 12_000, 400),
     ]:
         data, question = named[name]
         design, certified = sa.Design(data, budget, items=size, **question, **FRUGAL), 0
