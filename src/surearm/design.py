@@ -279,6 +279,15 @@ class Design:
         columns = {"user": self.user, "item": None if self.items is None else "item"}
         return {"metrics": metrics, "binary": binary, "by_day": self.days is not None, **columns}
 
+    def rate_to_calibrate(self, claims: int) -> float:
+        """The false rate for a bar that counts on all arms sharing the control's noise, where so many claims do.
+
+        Arms that fail different claims share less of it. The power is how much the largest of K scores then gains.
+        """
+        assert self.false_rate is not None
+        arms = len(self.contenders)
+        return float(self.false_rate / max(1, min(claims, arms)) ** min(0.3, 0.07 * math.log2(arms)))
+
     @property
     def most_rounds(self) -> int | None:
         return self.days or self.rounds

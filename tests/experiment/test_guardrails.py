@@ -95,3 +95,12 @@ def test_the_false_rate_holds_when_only_one_metric_is_at_its_target(failing, opt
     calibrated = design(200, false_rate=0.05, delta=0.2, rounds=3, **options)
     simulation = sa.simulate(calibrated, means, 4_000, sigma={"value": 1, "chars": 80})
     assert 0.02 < simulation.certified.value < 0.06
+
+
+def test_the_bar_allows_for_arms_that_fail_different_metrics_beside_a_control():
+    """Their scores then share less of the control's noise than those of arms that all fail the same one."""
+    one = sa.Design(9, 900, control="8", rule="uniform", model=sa.Gaussian(1), delta=0.1)
+    both = one.replace(guardrails=[sa.Guardrail("other", model=sa.Gaussian(1))])
+    simulation = sa.simulate(both, {"value": [0, 3] * 4 + [0], "other": [3, 0] * 4 + [0]}, 20_000)
+    assert simulation.bar > sa.Experiment(one).bar
+    assert 0.035 < simulation.certified.value < 0.053

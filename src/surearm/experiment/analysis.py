@@ -168,7 +168,7 @@ def _bar(design: Design, engine: Engine) -> float:
         shared = np.array([_shared_noise(claim, own, control) for own in arms])
         if question.binary and claim.within_rounds:
             shared *= _normality(arms, control)
-        z = _dunnett(shared, _TO_SPARE * design.false_rate)
+        z = _dunnett(shared, _TO_SPARE * design.rate_to_calibrate(sum(each.controlled for each in design.questions)))
         for size in {own.size for own in arms} if claim.sigma else ():  # a stated prior moves and narrows the score
             bars.append((claim.prior_sum / claim.sigma + z * math.sqrt(size)) / math.sqrt(size + claim.prior_weight))
         bars.append(0.0 if claim.sigma else z)

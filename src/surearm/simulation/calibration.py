@@ -81,8 +81,8 @@ class Null:
         workers: int | None = None,
         executor: Executor | None = None,
     ) -> None:
-        assert design.false_rate is not None
-        self.rate, self.reps = design.false_rate, calibration_reps(design)
+        within_rounds = sum(question.controlled and not question.paired for question in design.questions)
+        self.rate, self.reps = design.rate_to_calibrate(within_rounds), calibration_reps(design)
         self._traffic, self._spread = traffic, (workers, executor)
         self._claims = [_null(design, place) for place in range(len(design.questions))]
         if traffic and traffic.rate:
