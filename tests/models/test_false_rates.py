@@ -36,7 +36,7 @@ def test_also_with_a_small_budget(name, direction, arms):
 
 
 @pytest.mark.parametrize("sigma", [1.5, 2])
-@pytest.mark.parametrize(("arms", "budget"), [(3, 60), (8, 1_000)])
+@pytest.mark.parametrize(("arms", "budget"), [(1, 150), (3, 60), (8, 1_000)])
 @pytest.mark.parametrize("options", [{}, {"rule": "optimistic", "stop_early": True}])
 def test_long_tails_that_a_small_sample_hides(sigma, arms, budget, options):
     case = resampled(quantiles(stats.lognorm(sigma)))

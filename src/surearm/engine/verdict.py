@@ -48,16 +48,22 @@ def refresh(engine: Engine) -> None:
 
 
 @kernel
+def _wariness(engine: Engine, m: int, arm: Arm, size: float) -> float:
+    """Many looks would find a lucky stretch without the rare bad values, or with small ones only."""
+    run, claim = engine[0], engine[2][m]
+    if not (run.stop_early and claim.pooled and claim.rarity > 0):
+        return 1.0
+    n, rarity = size / arm.price + 1, claim.rarity
+    return 1.0 + (WARY_OF_SKEW * math.sqrt(rarity / n) + rarity * (WARY_OF_SQUARE / n + WARY_OF_FEW / run.spent))
+
+
+@kernel
 def discount(engine: Engine, m: int, arm: Arm, size: float) -> float:
     """Early looks see many chance highs, so a score that rests on few observations counts for less."""
-    run, rarity = engine[0], engine[2][m].rarity
+    run = engine[0]
     if not run.stop_early:
         return 1.0
-    wariness = 1.0
-    if rarity > 0 and engine[2][m].pooled:  # many looks would find a lucky stretch without the rare bad values
-        n = size / arm.price + 1
-        wariness += WARY_OF_SKEW * math.sqrt(rarity / n) + rarity * (WARY_OF_SQUARE / n + WARY_OF_FEW / run.spent)
-    return math.sqrt((size + 1) / (size + 1 + PATIENCE * worth(run, run.budget))) / wariness
+    return math.sqrt((size + 1) / (size + 1 + PATIENCE * worth(run, run.budget))) / _wariness(engine, m, arm, size)
 
 
 @kernel
@@ -69,7 +75,10 @@ def weigh(engine: Engine, m: int, i: int) -> float:
     widening = math.sqrt(claim.inflation)
     score: float = invoke(claim.judge, claim, evidence, claim.first + i) / widening
     claim.judged /= widening
-    return rounded(score * discount(engine, m, arms[i], arms[i].size)) if score >= run.credible else 0.0
+    least = run.credible  # the bar may be 0, so that a discount alone would change nothing
+    if claim.calibrated:
+        least *= _wariness(engine, m, arms[i], arms[i].size)
+    return rounded(score * discount(engine, m, arms[i], arms[i].size)) if score >= least else 0.0
 
 
 @kernel

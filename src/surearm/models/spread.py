@@ -12,6 +12,7 @@ _WIDE = 16.0  # an arm with this many times the variance of the calmer arms says
 _BORROWED = 2.0  # the degrees of freedom that an arm takes from the pool
 _BORROWED_IN_CALIBRATION = 0.3  # the difference is a margin for few values that are far from normal
 _WIDEST_LOGNORMAL = 3.0  # as a coefficient of variation; beyond it, the skew that is seen is the larger
+_UNSEEN_RARITY = 2.0  # a tail on top of a fixed cost shows in no coefficient of variation, yet tempts an early look
 _TO_SHOW_SKEW = 30.0  # observations, for each unit of its square
 
 
@@ -65,6 +66,8 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
         if 4 * own.df > df and not own.excluded:
             third = min(third, _hidden_third(claim, own, shared.variance, 0.0) / 4)
     claim.rarity = (third / shared.variance) ** 2 / shared.variance
+    if claim.sign < 0 and not (claim.value_range or claim.within_rounds or claim.paired):
+        claim.rarity += _UNSEEN_RARITY
 
 
 @kernel
