@@ -124,7 +124,7 @@ def peers():
         gaps, arms = values[:, 1:] - values[:, :1] - margin, values.shape[1]
         size = least(lambda size, gaps=gaps: holm_finds(gaps, size, 300, rng) >= 0.9, 1_000)
         holm = f"{size * arms:,}", f"{values.size:,}", percent(holm_finds(gaps, len(gaps), 600, rng))
-        size, reps = min(len(values), 2_000), 40 if len(values) < 2_000 else 10
+        size, reps = min(len(values), 2_000), 20 if len(values) < 2_000 else 5
         values[:, 0] += margin
         real, null = (
             np.array([pruned_study(each[rng.integers(len(each), size=size)], rng) for _ in range(reps)])
