@@ -142,6 +142,16 @@ def test_real_traffic_that_misses_the_request_a_little_is_certified():
     assert (exp.result().certified, exp.result().warnings) == (True, ())
 
 
+def test_a_last_round_that_is_split_otherwise_is_not_cut_short():
+    exp = sa.Experiment(design(rounds=2))
+    obey(exp, a=0.16)
+    assert exp.ask() == {"a": 600}
+    for arm in "abc":
+        told(exp, arm, 200, 0.16 * (arm == "a"))
+    exp.advance()
+    assert exp.result().certified
+
+
 def test_without_a_false_rate_a_certificate_is_posterior_success():
     exp = sa.Experiment(design(rounds=1, false_rate=None))
     finish(exp)

@@ -29,6 +29,7 @@ from surearm.limits import MAX_BUDGET
 
 _MOST = 1000 * MAX_BUDGET
 _MOST_EMPTY = 50  # rounds in a row, after which an experiment with no limit on rounds is taken to be abandoned
+_NEARLY_ALL = 0.1  # a round is split otherwise, not cut short, if other arms made up all but this of what is owed
 _NEAR = 0.85  # of the bar in force: a look that falls shorter is not worth a calibration, and the experiment goes on
 
 
@@ -110,7 +111,8 @@ def close(journal: Journal) -> None:
     state = journal.state
     planned = None
     if state.run.owed and not state.run.daily:
-        planned = {arm: state.arms[state.rows[arm]].count + n for arm, n in state.owed().items()}
+        short = sum(told - asked for asked, told in state.counts().values()) < -_NEARLY_ALL * state.run.owed
+        planned = {arm: state.arms[state.rows[arm]].count + n * short for arm, n in state.owed().items()}
     journal.record(Closed(state.run.round, time(), planned))
     _decide(journal)
 
