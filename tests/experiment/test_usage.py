@@ -51,6 +51,16 @@ def test_rare_events_in_a_split_of_ones_own_are_calibrated_as_such():
     assert bar(94) > bar(50) + 0.05
 
 
+def test_a_split_that_half_follows_the_request_does_not_lower_the_bar_of_early_looks():
+    exp = sa.Experiment(usage.PLANNED.replace(stop_early=True))
+    planned, rng = exp.bar, np.random.default_rng(0)
+    for number in range(3):
+        for arm, n in usage.split_as([1], following=0.5)(rng, number, exp.ask(), exp.design.arms).items():
+            usage.tell_normal(exp, rng, arm, n)
+        exp.advance()
+    assert exp.bar > 0.97 * planned
+
+
 def test_traffic_as_planned_needs_no_second_calibration():
     exp = sa.Experiment(usage.HEADLINES)
     while asked := exp.ask():

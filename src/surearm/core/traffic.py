@@ -30,6 +30,7 @@ class Traffic(NamedTuple):
     steps: tuple[Step, ...]
     end: int | None  # the round or spend at which the experiment was ended early
     rate: float | None = None  # of 0/1 outcomes, where so few of one kind came up that normal values are no guide
+    as_asked: "Traffic | None" = None  # the same totals in the shares asked for, whose bar must be met too
 
     @property
     def digest(self) -> str:
@@ -53,8 +54,11 @@ def _follows(counts: Counts, asked: int, told: int) -> bool:
 
 @dataclass
 class TrafficLog:
-    """A round that follows its request is that request scaled. Any other is taken as split in advance, as it fell:
-    giving up the rule's choice of arms there can only raise the bar."""
+    """A round that follows its request is that request scaled. Any other is taken as split in advance, as it fell.
+
+    That gives up the rule's further tests of its leaders, which raises the bar. But with early stopping, evidence
+    counts for more in an arm with many observations, so the rule's choice can raise it too, and both are simulated.
+    """
 
     rounds: int
     budget: int
@@ -94,7 +98,7 @@ class TrafficLog:
         self.unasked.append([self.stretches[-1][0], row, n])
         self.departure += n
 
-    def traffic(self, end: int | None, *, foresee: bool) -> Traffic | None:
+    def traffic(self, end: int | None, *, stop_early: bool, foresee: bool) -> Traffic | None:
         """None if it was as planned. With `foresee`, the rounds to come are scaled as those so far were."""
         if not self.departed:
             return None if end is None else Traffic(self.by_round, (), end)
@@ -108,7 +112,14 @@ class TrafficLog:
         told = sum(stretch[2] for stretch in self.stretches) + sum(fixed.values())
         after = last + (1 if self.by_round else max(1, self.stretches[-1][2], self.budget // _STRETCHES))
         steps.append(Step(after, _rounded(told / self.asked) if foresee and told and self.asked else 1.0))
-        return Traffic(self.by_round, tuple(sorted(steps)), end)
+        as_asked = None
+        if stop_early and fixed:
+            totals = {at: followed for at, _, followed in self.stretches}
+            for (at, _), n in fixed.items():
+                totals[at] += n
+            scaled = [Step(at, _rounded(totals[at] / max(1, asked))) for at, asked, _ in self.stretches]
+            as_asked = Traffic(self.by_round, (*scaled, steps[-1]), end)
+        return Traffic(self.by_round, tuple(sorted(steps)), end, as_asked=as_asked)
 
 
 def _rounded(scale: float) -> float:

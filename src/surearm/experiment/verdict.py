@@ -43,7 +43,8 @@ def calibration(design: Design, traffic: Traffic | None = None, number: int = 0)
         from surearm.simulation.calibration import calibrate, calibration_reps
 
         reps = traffic and min(calibration_reps(design), math.ceil(_REFIT_EXCEEDANCES / design.false_rate))
-        bar = calibrate(design, traffic=traffic, reps=reps)
+        readings = [traffic, traffic.as_asked] if traffic and traffic.as_asked else [traffic]
+        bar = max(calibrate(design, traffic=each, reps=reps) for each in readings)
     return Calibrated(number, time(), bar, method(design), traffic and traffic.digest)
 
 
@@ -54,7 +55,7 @@ def _traffic(state: State) -> Traffic | None:
         return None
     cut_short = state.corrections.unspent and not run.stop_early
     end = (run.round if state.traffic.by_round else run.spent) if cut_short else None
-    traffic = state.traffic.traffic(end, foresee=run.stop_early and not run.daily)
+    traffic = state.traffic.traffic(end, stop_early=run.stop_early, foresee=run.stop_early and not run.daily)
     return traffic and traffic._replace(rate=_sparse_rate(state))
 
 
