@@ -1,4 +1,4 @@
-"""Runs each page's `pycon` and `sh` blocks, in order, in an empty folder. All but the guides need `-m manual`."""
+"""Runs each page's `pycon` and `sh` blocks, in order, in an empty folder. All but the guides need `-m slow`."""
 
 import doctest
 import os
@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(pycon|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = [
-    pytest.param(page, id=page.name, marks=[] if page.parent.name == "guides" else pytest.mark.manual)
+    pytest.param(page, id=page.name, marks=[] if page.parent.name == "guides" else pytest.mark.slow)
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     if BLOCK.search(page.read_text())
 ]

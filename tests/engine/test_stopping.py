@@ -26,6 +26,7 @@ def outcomes(design, means, reps, bar=None):
 
 @every_rule
 @pytest.mark.parametrize("model", [KNOWN, sa.Gaussian()], ids=["known", "unknown"])
+@pytest.mark.slow
 def test_a_hopeless_sequential_design_spends_a_fifth(rule, model):
     assert outcomes(stopping(32, 5_000, rule, model=model), [-1] * 32, 300)["spent"].mean() <= 1_000
 

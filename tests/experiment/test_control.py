@@ -22,6 +22,7 @@ def test_a_drift_of_one_sigma_hardly_moves_a_score(rounds, per_call):
     assert max(abs(row.score) for row in sa.run(plan, sample).arms[1:]) < 0.05
 
 
+@pytest.mark.slow
 def test_false_certificates_stay_rare_under_drift():
     rng, results = np.random.default_rng(0), []
     for direction, change in itertools.product(["above", "below"], [1, -1]):

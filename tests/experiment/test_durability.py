@@ -39,6 +39,7 @@ def assert_each_round_issued_once(exp):
     assert exp.result().to_dict() == sa.Experiment.load(exp.export()).result().to_dict()
 
 
+@pytest.mark.slow
 def test_200_kills_lose_and_double_nothing(location, monkeypatch):
     monkeypatch.setattr(journal, "_TAIL", 3)
     exp = sa.Experiment.create(location, design(budget=10**6, rule="greedy"))

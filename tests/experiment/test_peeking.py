@@ -75,6 +75,7 @@ def replace_until_it_passes(exp, rng):
         replace_until_it_passes,
     ],
 )
+@pytest.mark.slow
 def test_peeking_passes_the_bar_often_and_certifies_seldom(peek):
     rng, unearned = np.random.default_rng(0), []
     for _ in range(250):

@@ -106,6 +106,7 @@ def test_on_captions_the_default_model_needs_a_tenth_of_uniforms_budget():
 
 @pytest.mark.parametrize("rule", all_rules())
 @pytest.mark.parametrize("name", ["95% zeros, lognormal amounts", "sigma given as half the truth"])
+@pytest.mark.slow
 def test_every_rule_may_stop_early_on_the_hardest_shapes(rule, name):
     design = sa.Design(32, 2_048, direction="below", rule=rule, stop_early=True)
     assert SHAPES[name](design, REPS, 1).certified.value <= LIMIT

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -32,7 +33,9 @@ def check(rule, values, budget, *, sigma=1.0, prior_mean=0.0, prior_sd=1.0, targ
     assert requests == expected
     feed = Feed(design, values)
     ran = sa.run(design, feed)
-    assert feed.calls == [call for request in expected for call in request.items()]
+    pulls = (arm for arm, n in feed.calls for _ in range(n))  # `run` shuffles them within a request
+    assert [Counter(islice(pulls, sum(request.values()))) for request in expected] == expected
+    assert next(pulls, None) is None
     for result in (told, ran):
         assert (result.arm, result.spent) == (str(best), budget)
         assert list(result.counts.values()) == bandit.N

@@ -100,7 +100,7 @@ def _in_time(judgement: Judgement, points: Sequence[Sequence[Any]]) -> Iterator[
         said = "The values depend on the order of measurement: they show a trend, or runs of like values. "
         if claim.within_rounds:
             said += "Arms took turns at random, so what changes with time falls alike on all. "
-        else:
+        elif state.design.false_rate is not None:
             said += "The evidence allows for that, and is about the average over the time measured. "
         yield said.strip() + numbered * (
             " If the sampler walks through a test set, that set is sorted, and arms were compared on unlike parts of "

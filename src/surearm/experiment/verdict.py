@@ -88,15 +88,17 @@ def bar_of(state: State) -> float:
 
 
 def allow_for_order(state: State, engine: Engine, row: int) -> None:
-    """Set the outcome's inflation for one arm."""
+    """Set the outcome's inflation for one arm. Without a false rate to hold, the criterion is the paper's as it is."""
     claim, own = engine.claims[0], state.series.get(state.names[row])
     claim.inflation = state.engine.claims[0].inflation
-    if own and claim.within_rounds:
+    if not own or state.design.false_rate is None:
+        return
+    if claim.within_rounds:
         control = state.series.get(state.names[-1], order.Series())
         claim.inflation *= order.inflation_between_calls(
             [(own, engine.evidence[row]), (control, engine.evidence[claim.control])]
         )
-    elif own:
+    else:
         claim.inflation *= own.inflation()
 
 
