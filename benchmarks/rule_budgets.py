@@ -1,4 +1,4 @@
-"""The table and the picture of docs/optimistic.md: python benchmarks/rule_budgets.py."""
+"""The table and the picture of docs/evidence.md: python benchmarks/rule_budgets.py."""
 
 import csv
 import math
