@@ -1,6 +1,6 @@
 """An experiment opens whole in a release other than the one that stored it.
 
-`format_1.db` holds generated data, written by the first release. Never write it again: a new format gets a new file.
+Each `format_N.db` holds generated data, written by that format's release. Never write one again: add a file.
 """
 
 import json
@@ -35,6 +35,19 @@ def test_a_running_experiment_of_format_1_goes_on(format_1):
         assert exp.tell("a", [0.5, -1.5], key="by hand").repeated
         end = finish(exp, b=1)
         assert (end.certified, end.spent, end.counts["c"], len(events(exp, "round"))) == (True, 900, 2, 4)
+
+
+def test_format_2_keeps_items_restated_days_and_assignments(sqlite_path):
+    shutil.copy(Path(__file__).with_name("format_2.db"), sqlite_path)
+    with sa.Experiment.open(sqlite_path, name="items") as exp:
+        result = exp.result()
+        assert (result.counts, result.spent) == ({"old": 6, "new": 6}, 12)
+        assert result.means == pytest.approx({"old": 38 / 6, "new": 44 / 6})
+        assert result.guardrails[0].mean == pytest.approx(300 + 38 / 6)
+        assert exp.todo()["new"][:3] == ["q14", "q1", "q11"]
+    with sa.Experiment.open(sqlite_path, name="days") as exp:
+        assert (exp.round, exp.result().means) == (2, pytest.approx({"old": 0.09, "new": 0.12}))
+        assert "".join(arm[0] for arm in exp.assign(list("hijklmnop"))) == "nnoooonoo"
 
 
 @pytest.mark.parametrize("columns", [{}, {"round_column": "day"}])
