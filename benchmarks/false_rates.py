@@ -11,11 +11,9 @@ from shapes import DATA, REAL_SHAPES, SHAPES
 import surearm as sa
 from surearm.rules import all_rules
 
-REPS, RUNS = 10_000, usage.RUNS
+REPS, RUNS = 4_000, usage.RUNS
 SETTINGS = {
     "htg": {},
-    "htg, `stop_early`": {"stop_early": True},
-    "optimistic": {"rule": "optimistic"},
     "optimistic, `stop_early`": {"rule": "optimistic", "stop_early": True},
 }
 INSTANCES = {"hard": [0.1] + [-0.02] * 31, "easy": [0.1] + [-1] * 31, "four": [0.1] * 4 + [-1] * 28}
@@ -83,11 +81,9 @@ def order():
 
 
 def skew():
-    header("false certificates in `run`, %", "htg", "optimistic, `stop_early`")
+    header("false certificates in `run`, %", *SETTINGS)
     for name, design, draw in usage.skewed():
-        live(
-            name, *(usage.sampled(design.replace(**SETTINGS[key]), draw) for key in ("htg", "optimistic, `stop_early`"))
-        )
+        live(name, *(usage.sampled(design.replace(**options), draw) for options in SETTINGS.values()))
 
 
 def days():

@@ -81,14 +81,14 @@ def test_correlated_noise_against_a_target():
 @pytest.mark.parametrize("rho", [0.0, 0.5])
 def test_the_evidence_allows_for_the_long_run_variance(rho):
     noise = usage.lfilter([(1 - rho**2) ** 0.5], [1, -rho], np.random.default_rng(0).normal(size=20_000)) + 0.1
-    result = sa.run(design(["a"], 20_000, rounds=1), lambda arm, n, start: noise[start : start + n])
+    result = sa.run(design(["a"], 20_000, rounds=1, false_rate=0.05), lambda arm, n, start: noise[start : start + n])
     assert result.score == pytest.approx(noise.mean() * (20_000 * (1 - rho) / (1 + rho)) ** 0.5, rel=0.03)
     assert any("order" in warning for warning in result.warnings) == (rho > 0)
 
 
 def test_large_calls_are_weighed_by_their_means():
     rng = np.random.default_rng(0)
-    plan = design(2, 400_000, control="0", rounds=1, model=sa.Gaussian())
+    plan = design(2, 400_000, control="0", rounds=1, model=sa.Gaussian(), false_rate=0.05)
     calls = {"0": [], "1": []}
 
     def sample(arm, n):
