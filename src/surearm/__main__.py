@@ -19,6 +19,7 @@ class _CtrlC:
 
     def __init__(self) -> None:
         self.pressed_at = math.inf
+        self.over = False
         self._main_thread = _thread.get_ident()
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
@@ -38,6 +39,8 @@ class _CtrlC:
 
     def _press_again(self) -> None:
         time.sleep(0.005)
+        if self.over:
+            return
         if hasattr(signal, "pthread_kill"):  # which also ends a wait
             signal.pthread_kill(self._main_thread, signal.SIGINT)
         else:
@@ -55,8 +58,11 @@ def main() -> None:
                 sys.unraisablehook = ctrl_c.unraisable
             from surearm import cli
 
+            if ctrl_c.pressed_at < math.inf:  # a short command could end between two repeats of the press
+                raise KeyboardInterrupt
             cli.main()
         finally:
+            ctrl_c.over = True
             gc.freeze()
             if heeded:  # From here on there is nothing to tidy that cannot be cut short.
                 signal.signal(signal.SIGINT, signal.SIG_DFL)
