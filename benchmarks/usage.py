@@ -6,6 +6,7 @@ benchmarks/false_rates.py makes tables of them, and the tests run a quick part.
 import itertools
 
 import numpy as np
+import pyarrow as pa
 from scipy.signal import lfilter
 
 import surearm as sa
@@ -108,7 +109,7 @@ def sampled(design, draw):
 
 
 def over_days(design, rates, traffic=lambda day: 1.0, drift=0.0, lag=0, lost=0.0):
-    """Users arrive at random. With a lag, conversions come in evenly over so many days, and days are restated.
+    """Users arrive at random. With a lag, conversions come in evenly over so many days, and one export grows.
 
     The second arm loses the share `lost` of its users.
     """
@@ -117,11 +118,17 @@ def over_days(design, rates, traffic=lambda day: 1.0, drift=0.0, lag=0, lost=0.0
         experiment, days = sa.Experiment(design), []
 
         def restate(today):
-            for day, (counts, conversions) in enumerate(days, 1):
-                for arm, n, by_lag in zip(design.arms, counts, conversions, strict=True):
-                    if n and today - day <= lag:
-                        known = by_lag[: today - day + 1].sum()
-                        experiment.tell_summary(arm, n=n, successes=known, round=day, replace=today > day)
+            rows = [
+                {"arm": arm, "n": int(n), "successes": int(by_lag[: today - day + 1].sum()), "round": day}
+                for day, (counts, conversions) in enumerate(days, 1)
+                for arm, n, by_lag in zip(design.arms, counts, conversions, strict=True)
+                if n and (lag or day == today)
+            ]
+            if lag:
+                experiment.tell_table(pa.Table.from_pylist(rows), round_column="round")
+            else:
+                for each in rows:
+                    experiment.tell_summary(**each)
 
         while shares := experiment.shares():
             day = experiment.round
