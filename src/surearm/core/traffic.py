@@ -104,19 +104,18 @@ class TrafficLog:
             return None if end is None else Traffic(self.by_round, (), end)
         scales = {at: _rounded(followed / asked) if asked else 1.0 for at, asked, followed in self.stretches}
         fixed: dict[tuple[int, int], int] = {}
+        totals = {at: followed for at, _, followed in self.stretches}
         for at, row, n in self.unasked:
             fixed[at, row] = fixed.get((at, row), 0) + n
+            totals[at] += n
         steps = [Step(at, scale) for at, scale in scales.items()]
         steps += [Step(at, scales[at], row, n) for (at, row), n in fixed.items()]
         last, *_ = self.stretches[-1]
-        told = sum(stretch[2] for stretch in self.stretches) + sum(fixed.values())
+        told = sum(totals.values())
         after = last + (1 if self.by_round else max(1, self.stretches[-1][2], self.budget // _STRETCHES))
         steps.append(Step(after, _rounded(told / self.asked) if foresee and told and self.asked else 1.0))
         as_asked = None
         if stop_early and fixed:
-            totals = {at: followed for at, _, followed in self.stretches}
-            for (at, _), n in fixed.items():
-                totals[at] += n
             scaled = [Step(at, _rounded(totals[at] / max(1, asked))) for at, asked, _ in self.stretches]
             as_asked = Traffic(self.by_round, (*scaled, steps[-1]), end)
         return Traffic(self.by_round, tuple(sorted(steps)), end, as_asked=as_asked)
