@@ -60,7 +60,7 @@ def with_traffic(design, deliver, means=None):
             counts = deliver(rng, number - 1, asked, design.arms)
             for arm in sorted(counts, key=asked.__contains__):
                 tell_normal(experiment, rng, arm, counts[arm], means[int(arm)] if means else 0.0, round=number)
-            if experiment.round == number and experiment.journal.state.course.open:
+            if experiment.round == number and experiment.journal.state.progress.open:
                 experiment.advance()
         return experiment.result()
 

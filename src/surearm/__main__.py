@@ -30,7 +30,7 @@ class _CtrlC:
             raise KeyboardInterrupt
         _thread.start_new_thread(self._press_again, ())
 
-    def unraisable(self, event: "sys.UnraisableHookArgs") -> None:
+    def unraisable(self, event: sys.UnraisableHookArgs) -> None:
         """Called with what a finalizer or a callback from C has raised."""
         if isinstance(event.exc_value, KeyboardInterrupt):
             _thread.start_new_thread(self._press_again, ())

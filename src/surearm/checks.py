@@ -44,7 +44,7 @@ def numbers(name: str, given: Any, *, gaps: bool = False) -> NDArray[np.float64]
         if array.dtype.kind not in "biufO" or (array.dtype.kind == "O" and any(isinstance(v, str) for v in array.flat)):
             raise TypeError
         vector = np.atleast_1d(array.astype(np.float64))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must be numbers, not {repr(given)[:80]}") from None
     if vector.ndim != 1:
         raise InputError(f"{name} must be a flat list of numbers, not of shape {vector.shape}")

@@ -52,13 +52,6 @@ class Guardrail:
             raise InputError("a guardrail is either a fixed limit or relative to the control, not both")
 
 
-class Prices(dict[str, float]):
-    """A design's prices, which are part of its identity and so never changed."""
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
-
-
 @dataclass(frozen=True)
 class Design:
     """What to find out, and how.
@@ -150,10 +143,10 @@ class Design:
         self._check_budget()
         self._check_questions()
 
-    def _prices(self, costs: Any) -> Prices:
+    def _prices(self, costs: Any) -> frozendict[str, float]:
         if not hasattr(costs, "items"):
             raise InputError(f"costs must give a price by arm, not {repr(costs)[:80]}")
-        prices = Prices({self.find(arm): checks.number(f"the cost of {arm!r}", cost) for arm, cost in costs.items()})
+        prices = {self.find(arm): checks.number(f"the cost of {arm!r}", cost) for arm, cost in costs.items()}
         if len(prices) < len(costs):
             raise InputError("costs name one arm twice")
         for arm, price in prices.items():
@@ -161,7 +154,7 @@ class Design:
                 raise InputError(
                     f"the cost of {arm!r} must be greater than 0; only a control on a test set (items) can be free"
                 )
-        return prices
+        return frozendict(prices)
 
     def _check_budget(self) -> None:
         if self.budget is None:
@@ -222,7 +215,7 @@ class Design:
         return {row: place for place, row in enumerate(self.rows.values())}
 
     @property
-    def demands(self) -> "tuple[Design | Guardrail, ...]":
+    def demands(self) -> tuple[Design | Guardrail, ...]:
         """What each of the `questions` was made from."""
         return (self, *self.guardrails)
 
@@ -357,7 +350,7 @@ class Design:
         nearest = difflib.get_close_matches(text[:100], self.arms[:5000], n=1, cutoff=0)[0]
         raise InputError(f"unknown arm {text!r}; the nearest known name is {nearest!r}")
 
-    def replace(self, **changes: Any) -> "Design":
+    def replace(self, **changes: Any) -> Design:
         """Return a copy with some fields changed."""
         return dataclasses.replace(self, **changes)
 
@@ -365,7 +358,7 @@ class Design:
         return {**_to_dict(self), "rule": self.allocation.name}
 
     @classmethod
-    def from_dict(cls, fields: Mapping[str, Any], *, rule: Rule | None = None) -> "Design":
+    def from_dict(cls, fields: Mapping[str, Any], *, rule: Rule | None = None) -> Design:
         """Undo `to_dict`. Only the name of a user's own rule is kept, so it must be given again."""
         if rule is not None and getattr(rule, "name", None) != fields["rule"]:
             raise InputError(f"this experiment runs the rule {fields['rule']!r}, not {getattr(rule, 'name', rule)!r}")
@@ -383,7 +376,7 @@ def _to_dict(value: Any) -> Any:
         return {field.name: _to_dict(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, tuple):
         return list(map(_to_dict, value)) if value and isinstance(value[0], Guardrail) else list(value)
-    return dict(value) if isinstance(value, Prices) else value
+    return dict(value) if isinstance(value, frozendict) else value
 
 
 def _from_dict(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -38,9 +38,8 @@ def table(rows: Sequence[Mapping[str, str]]) -> str:
     """Lay rows out under their keys: the first column to the left, the others to the right."""
     lines = [list(rows[0]), *([printable(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip() for line in lines
-    )
+    aligned = ([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=True)] for line in lines)
+    return "\n".join("  ".join(cells).rstrip() for cells in aligned)
 
 
 def labelled(facts: Sequence[tuple[str, str]]) -> str:

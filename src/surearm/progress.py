@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+lazy from tqdm import tqdm
+
 _DELAY_SECONDS = 1.0
 _showing = ContextVar("showing", default=False)
 
@@ -18,8 +20,6 @@ def progress(label: str, total: float, *, steady: bool = True) -> Iterator[Calla
     if _showing.get() or sys.stderr is None or not sys.stderr.isatty():
         yield lambda done: None
         return
-    from tqdm import tqdm
-
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}" + ", about {remaining} left" * steady
     token = _showing.set(True)
     try:

@@ -3,11 +3,9 @@
 import math
 import re
 import unicodedata
-from typing import Any, TypeVar
+from typing import Any
 
 from surearm.errors import InputError
-
-_Values = TypeVar("_Values", bound=Any)
 
 OTHER_MARK = {".": ",", ",": "."}
 # What a number looks like under each decimal mark, in a syntax that `re` and Arrow both take.
@@ -117,11 +115,11 @@ def is_unit(text: str) -> bool:
     return all(name.lower() in _UNITS and kind != "other" for name, kind, _ in _factors(text))
 
 
-def convert(value: _Values, from_unit: str | None, to_unit: str | None) -> _Values:
+def convert[Values](value: Values, from_unit: str | None, to_unit: str | None) -> Values:
     """Convert a number or an array. Without one of the units it stays as it is, except that percent become a share."""
     converted: Any = value
     if from_unit is not None and to_unit is None:
-        converted = value / 100 if unit_name(from_unit) == "%" else value
+        converted = converted / 100 if unit_name(from_unit) == "%" else value
     elif from_unit is not None and to_unit is not None:
         old, new = _factors(from_unit), _factors(to_unit)
         old_kinds, new_kinds = ([(k, name.removesuffix("s") * (k == "other")) for name, k, _ in f] for f in (old, new))
@@ -130,7 +128,7 @@ def convert(value: _Values, from_unit: str | None, to_unit: str | None) -> _Valu
         up = old[0][2] * math.prod(size for _, _, size in new[1:])
         down = new[0][2] * math.prod(size for _, _, size in old[1:])
         common = math.gcd(up, down)
-        converted = value * float(up // common) / float(down // common) if up != down else value
+        converted = converted * float(up // common) / float(down // common) if up != down else value
     return converted  # type: ignore[no-any-return]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import surearm as sa
-from surearm.experiment import wording
+from surearm.report import wording
 from surearm.report.scales import PERCENT, SPEED_UP, Scale
 from surearm.stats.intervals import Estimate
 

@@ -2,9 +2,9 @@ import os
 from contextlib import contextmanager
 
 from surearm.storage import sql
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 
-A, B = Event("tell", 1, [1.5], "a", 2.5), Event("ask", 2, {"x": 1})
+A, B = Entry("tell", 1, [1.5], "a", 2.5), Entry("ask", 2, {"x": 1})
 
 
 def read(log):

@@ -8,13 +8,13 @@ import pytest
 from storage.helpers import append
 
 from surearm.errors import InputError
-from surearm.storage.log import Event, MemoryLog
+from surearm.storage.log import Entry, MemoryLog
 from surearm.storage.sql import create_log
 
 HEADER = {"design": {"arms": ["01", "1", "é\0"], "target": 0.1}, "bar": None}
-A = Event("ask", 1, {"a": 3}, time=1_700_000_000.123456)
-B = Event("tell", 1, [0.1 + 0.2, 5e-324, 1.7976931348623157e308, 2**70, None, True], "b")
-C = Event("advance", 2**40, None, "c")
+A = Entry("ask", 1, {"a": 3}, time=1_700_000_000.123456)
+B = Entry("tell", 1, [0.1 + 0.2, 5e-324, 1.7976931348623157e308, 2**70, None, True], "b")
+C = Entry("advance", 2**40, None, "c")
 
 
 @pytest.fixture(params=["memory", "sqlite_path", "postgres_url"])
@@ -77,7 +77,7 @@ def test_a_key_is_used_once_and_the_transaction_goes_on(log):
 def test_text_stays_text(log):
     long = random.Random(0).randbytes(10_000).hex()
     keys = ["", "1", "01", "1.0", "a", "A", "a ", "a\0", "a\0b", "a\\x00", "é", "e\u0301", "😀", "\udcff", "'%s;", long]
-    events = [Event(key, 0, {key: key}, key) for key in keys]
+    events = [Entry(key, 0, {key: key}, key) for key in keys]
     append(log, *events)
     with log.transaction(write=False):
         assert [log.find(key) for key in keys] == list(enumerate(events, start=1))
@@ -94,7 +94,7 @@ def test_a_checkpoint_replaces_the_last(log):
 def test_threads_that_share_a_log_take_turns(log):
     def count(_):
         with log.transaction(write=True):
-            log.append(Event("tell", 0, len(log.read())))
+            log.append(Entry("tell", 0, len(log.read())))
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(count, range(40)))

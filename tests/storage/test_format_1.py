@@ -14,7 +14,7 @@ from storage.helpers import A, B, append, execute, read, unprivileged
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import migrations, sql
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 from surearm.storage.sql import create_log, open_log
 
 FORMAT_1 = Path(__file__).parents[1] / "experiment" / "format_1.db"
@@ -32,7 +32,7 @@ def assert_whole(location):
         rows = released(
             "SELECT kind, round, data, key, time FROM surearm_events WHERE experiment = ? ORDER BY number", id
         )
-        events = [Event(kind, round, json.loads(data), key, time) for kind, round, data, key, time in rows]
+        events = [Entry(kind, round, json.loads(data), key, time) for kind, round, data, key, time in rows]
         with closing(open_log(location, name=name)) as log, log.transaction(write=False):
             assert (log.header, log.read(), log.checkpoint()) == (json.loads(header), events, None)
             assert all(log.find(event.key) == (n, event) for n, event in enumerate(events, start=1) if event.key)

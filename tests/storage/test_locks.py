@@ -13,20 +13,20 @@ from storage.helpers import A, B, append, read
 
 from surearm.errors import InputError
 from surearm.files import write_text
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 from surearm.storage.sql import create_log, open_log
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX locks")
 
 WRITER = """
 import sys
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 from surearm.storage.sql import open_log
 print(flush=True)
 for _ in range(int(sys.argv[2])):
     log = open_log(sys.argv[1])
     with log.transaction(write=True):
-        log.append(Event("theirs", 0, len(log.read())))
+        log.append(Entry("theirs", 0, len(log.read())))
     log.close()
 """
 SHELL = """
@@ -79,7 +79,7 @@ def test_nothing_is_lost_after_the_process_opens_its_own_files(sqlite_path, touc
     append(log, B)
     assert start_writer(sqlite_path).wait() == 0
     log.close()
-    assert read(open_log(sqlite_path)) == [A, Event("theirs", 0, 1), B, Event("theirs", 0, 3)]
+    assert read(open_log(sqlite_path)) == [A, Entry("theirs", 0, 1), B, Entry("theirs", 0, 3)]
 
 
 @pytest.mark.parametrize("touch", [read_file, read_folder])
@@ -93,7 +93,7 @@ def test_a_writer_keeps_its_turn_when_the_files_are_opened_in_the_middle(sqlite_
         with pytest.raises(subprocess.TimeoutExpired):
             writer.wait(0.2)
     assert writer.wait() == 0
-    assert read(log) == [A, Event("theirs", 0, 1)]
+    assert read(log) == [A, Entry("theirs", 0, 1)]
     log.close()
     assert os.listdir(sqlite_path.parent) == ["exp.db"]
 
@@ -104,7 +104,7 @@ def test_a_reader_keeps_its_snapshot_when_the_files_are_opened_in_the_middle(sql
         read_folder(sqlite_path)
         assert start_writer(sqlite_path).wait() == 0
         assert log.read() == [A]
-    assert read(log) == [A, Event("theirs", 0, 1)]
+    assert read(log) == [A, Entry("theirs", 0, 1)]
 
 
 def test_writers_come_and_go_while_a_thread_keeps_opening_the_files(sqlite_path):
@@ -112,7 +112,7 @@ def test_writers_come_and_go_while_a_thread_keeps_opening_the_files(sqlite_path)
         times = 0
         while any(writer.poll() is None for writer in writers):
             with log.transaction(write=True):
-                log.append(Event("ours", 0, len(log.read())))
+                log.append(Entry("ours", 0, len(log.read())))
             times += 1
             if times % 3 == 0:
                 log.close()
@@ -150,7 +150,7 @@ def test_side_files_are_not_written_over(sqlite_path, suffix):
     append(log, A)
     write_over(f"{sqlite_path}{suffix}")
     assert start_writer(sqlite_path).wait() == 0
-    assert read(log) == [A, Event("theirs", 0, 1)]
+    assert read(log) == [A, Entry("theirs", 0, 1)]
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_a_reader_of_a_vacuumed_copy_blocks_no_writer(vacuumed):
     with reader.transaction(write=False):
         assert start_writer(vacuumed).wait(30) == 0
         assert reader.read() == [A]
-    assert read(reader) == [A, Event("theirs", 0, 1)]
+    assert read(reader) == [A, Entry("theirs", 0, 1)]
 
 
 def test_a_writer_waits_for_another_program_that_was_reading_the_copy_first(vacuumed):
@@ -179,4 +179,4 @@ def test_a_writer_waits_for_another_program_that_was_reading_the_copy_first(vacu
         with pytest.raises(subprocess.TimeoutExpired):
             writer.wait(0.3)
     assert writer.wait() == 0
-    assert read(open_log(vacuumed)) == [A, Event("theirs", 0, 1)]
+    assert read(open_log(vacuumed)) == [A, Entry("theirs", 0, 1)]

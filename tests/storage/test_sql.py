@@ -12,14 +12,14 @@ from storage.helpers import A, B, read
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import migrations, sql_log
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 from surearm.storage.sql import check_free, create_log, open_log
 
 
 def count(log, times):
     for _ in range(times):
         with log.transaction(write=True):
-            log.append(Event("tell", 0, len(log.read())))
+            log.append(Entry("tell", 0, len(log.read())))
 
 
 def test_reopening_gives_what_was_written(location):
@@ -68,7 +68,7 @@ def test_create_never_overwrites(location):
 
 
 @pytest.mark.parametrize(
-    "bad", [A, Event("x", 0, float("nan")), Event("x", 0, {1}), Event("x", 0.5, 1), Event("x", 0, 1, 7)]
+    "bad", [A, Entry("x", 0, float("nan")), Entry("x", 0, {1}), Entry("x", 0.5, 1), Entry("x", 0, 1, 7)]
 )
 def test_a_bad_event_is_refused_whole(location, bad):
     with pytest.raises(InputError):
@@ -85,10 +85,10 @@ def test_a_killed_create_leaves_no_experiment(location):
     script = """
 import os, sys
 from surearm.storage.session import Session
-from surearm.storage.sql import Event, create_log
+from surearm.storage.sql import Entry, create_log
 commit = Session._commit
 Session._commit = lambda session: os._exit(9) if session._writing else commit(session)
-create_log(sys.argv[1], {}, events=[Event("tell", 0, "x" * 5_000_000)])
+create_log(sys.argv[1], {}, events=[Entry("tell", 0, "x" * 5_000_000)])
 """
     assert subprocess.run([sys.executable, "-c", script, location]).returncode == 9
     with pytest.raises(InputError, match="no experiment"):

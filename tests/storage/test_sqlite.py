@@ -12,7 +12,7 @@ from storage.helpers import A, B, append, read, unprivileged
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import session
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 from surearm.storage.sql import check_free, create_log, open_log
 from surearm.storage.sqlite import uri
 
@@ -99,10 +99,10 @@ def test_the_file_is_whole_after_a_process_ends_without_closing(sqlite_path, hel
         read(log)
     script = """
 import sys
-from surearm.storage.sql import Event, open_log
+from surearm.storage.sql import Entry, open_log
 log = open_log(sys.argv[1])
 with log.transaction(write=True):
-    log.append(Event("ask", 2, {"x": 1}))
+    log.append(Entry("ask", 2, {"x": 1}))
 """
     assert subprocess.run([sys.executable, "-c", script, sqlite_path], capture_output=True).stderr == b""
     assert len(os.listdir(sqlite_path.parent)) == (3 if held_open else 1)
@@ -191,7 +191,7 @@ def test_a_commit_that_does_not_fit_is_an_error_and_records_nothing(sqlite_path)
     resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
     try:
         with pytest.raises(StorageError, match="the disk is full"):
-            append(log, Event("tell", 1, "x" * 1_000_000))
+            append(log, Entry("tell", 1, "x" * 1_000_000))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     append(log, B)

@@ -4,6 +4,7 @@ import io
 import re
 import sys
 from typing import Annotated, Any
+lazy from importlib.metadata import version
 
 import typer
 from typer.core import TyperGroup
@@ -72,8 +73,6 @@ for command in (
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print("surearm", version("surearm"))
         raise typer.Exit
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from surearm.cli.inputs import parse_output, parse_shares
 from surearm.cli.options import Json, QuestionOptions, TableOptions
 from surearm.cli.output import show, warn, write
+lazy from surearm import analysis
 
 
 def analyze(
@@ -26,8 +27,6 @@ def analyze(
     as_json: Json = False,
 ) -> None:
     """Give the verdict on a finished test whose split was fixed in advance."""
-    from surearm.experiment import analysis
-
     intended = None if shares is None else parse_shares(shares)
     result = analysis.analyze(file, shares=intended, **question.arguments(), **dataclasses.asdict(columns))
     if output is not None:

@@ -1,11 +1,14 @@
 """`surearm bounds`"""
 
 from typing import Annotated
+lazy from decimal import Decimal
 
 import typer
 
 from surearm.cli.inputs import parse_count, parse_means
 from surearm.errors import InputError
+lazy from surearm import theory
+lazy from surearm.cli.output import show
 
 
 def bounds(
@@ -28,11 +31,6 @@ def bounds(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show the paper's complexities and bounds. They are far too loose to plan with: use `surearm plan`."""
-    from decimal import Decimal
-
-    from surearm import theory
-    from surearm.cli.output import show
-
     failure = float(1 - Decimal(str(success)))  # so that 0.9 gives exactly 0.1
     if not 0 < failure < 1:
         raise InputError(f"--success must lie strictly between 0 and 1, such as 0.9, not {success:g}.")

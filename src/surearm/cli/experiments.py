@@ -6,7 +6,7 @@ import os
 import secrets
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,9 +15,11 @@ from surearm.cli.options import DesignOptions, Json, TableOptions
 from surearm.cli.output import emit, say, show, write
 from surearm.display import paragraph, table
 from surearm.errors import InputError
-
-if TYPE_CHECKING:
-    from surearm.experiment.experiment import Experiment
+lazy from surearm.experiment import exports
+lazy from surearm.experiment.diagnostics import split_warnings
+lazy from surearm.experiment.experiment import Experiment
+lazy from surearm.files import csv_text
+lazy from surearm.report.wording import claim, counted, progress
 
 
 @dataclass
@@ -25,9 +27,7 @@ class Stored:
     database: Annotated[str, Argument(help="An SQLite file, or a postgresql:// URL.")]
     name: Annotated[str | None, Option(help="Which experiment, where the database holds several.")] = None
 
-    def open(self) -> "Experiment":
-        from surearm.experiment.experiment import Experiment
-
+    def open(self) -> Experiment:
         return Experiment.open(self.database, name=self.name)
 
 
@@ -46,9 +46,6 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Create an experiment. Nothing is ever overwritten."""
-    from surearm.experiment.experiment import Experiment
-    from surearm.experiment.wording import claim, counted
-
     if exported is not None:
         if arms or budget or seed or options != DesignOptions():
             raise InputError("an export holds its own design, so --from takes no options of one")
@@ -94,8 +91,6 @@ def ask(
     run, todo = experiment.journal.state.run, None if design.items is None else experiment.todo()
     listed = {arm: owed.get(arm, 0) for arm in shares} if design.days else owed
     if output:
-        from surearm.files import csv_text
-
         rows = [{"round": run.round, "arm": arm, "count": n, "share": shares[arm]} for arm, n in listed.items()]
         if todo is not None:
             rows = [{"round": run.round, "arm": arm, "item": item} for arm, items in todo.items() for item in items]
@@ -134,8 +129,6 @@ def assign(
     as_json: Json = False,
 ) -> None:
     """Give each user's arm, by the day's shares: the arm alone for one id, and CSV for more."""
-    from surearm.files import csv_text
-
     experiment = stored.open()
     ids = [line.strip() for line in sys.stdin if line.strip()] if users == ["-"] else users
     arms = experiment.assign(ids, day)
@@ -172,11 +165,8 @@ def tell(
     say([str(receipt), *lines], receipt._asdict() | more | facts, as_json)
 
 
-def _standing(experiment: "Experiment") -> tuple[list[str], dict[str, Any]]:
+def _standing(experiment: Experiment) -> tuple[list[str], dict[str, Any]]:
     """Where the experiment stands, in sentences and as facts."""
-    from surearm.experiment.diagnostics import split_warnings
-    from surearm.experiment.wording import progress
-
     result = experiment.result() if experiment.done else None
     design, state = experiment.design, experiment.journal.state
     warnings = list(result.warnings) if result else split_warnings(state)
@@ -192,8 +182,8 @@ def _standing(experiment: "Experiment") -> tuple[list[str], dict[str, Any]]:
 def advance(*, stored: Stored, as_json: Json = False) -> None:
     """Close the day, or a round that will not be completed."""
     experiment = stored.open()
-    days, course = experiment.design.days, experiment.journal.state.course
-    closes = course.open or (days and not course.finished)  # a day may pass without having been asked for
+    days, progress = experiment.design.days, experiment.journal.state.progress
+    closes = progress.open or (days and not progress.finished)  # a day may pass without having been asked for
     unused = experiment.advance() if closes else 0
     number, done = experiment.round, experiment.done
     if not closes:
@@ -259,9 +249,6 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the design and the whole log: JSON that init --from restores, or CSV."""
-    from surearm.experiment import exports
-    from surearm.files import csv_text
-
     document = stored.open().export()
     if as_csv or output.lower().endswith(".csv"):
         write(output, csv_text(exports.COLUMNS, exports.rows(document)))

@@ -5,14 +5,14 @@ import math
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from surearm import checks
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
-
-if TYPE_CHECKING:
-    from surearm.design import Guardrail
+lazy from surearm.design import Guardrail
+lazy from surearm.metric import Metric
+lazy from surearm.quantities import is_unit, parse_quantity
+lazy from surearm.tables import read_arms, read_means
 
 _MEAN = re.compile(r"(?:(?P<name>.+?)\s*=\s*)?(?P<mean>[^\sx*=]+)(?:\s*[x*]\s*(?P<times>\d{1,12}))?", re.IGNORECASE)
 _NUMBER_OF = re.compile(r"-?\d[\d_]*|[1-9]\d{0,2}(,000)+|\de\d")
@@ -40,8 +40,6 @@ def parse_budget(text: str) -> float:
 
 def parse_amount(text: str, unit: str | None = None) -> tuple[float, str | None]:
     """Read 0.2, 200ms or 5%: the number, in `unit` if there is one, and the unit that the text names."""
-    from surearm.quantities import is_unit, parse_quantity
-
     with suppress(ValueError):
         return float(text), None
     value, found = parse_quantity(text, unit)
@@ -50,11 +48,8 @@ def parse_amount(text: str, unit: str | None = None) -> tuple[float, str | None]
     return value, found
 
 
-def parse_guardrail(text: str) -> "Guardrail":
+def parse_guardrail(text: str) -> Guardrail:
     """Read chars<350, latency<200ms, unsubscribed<control+0.002 or revenue>control-1%."""
-    from surearm.design import Guardrail
-    from surearm.metric import Metric
-
     try:
         if not (match := _GUARDRAIL.fullmatch(text.strip())):
             raise InputError("it has no column followed by < or >")
@@ -93,8 +88,6 @@ def parse_share(text: str) -> float:
 def parse_means(text: str) -> tuple[list[str], list[float]]:
     """Return the arms and their means, from a list such as `0.1,-1x31` or `a=0.1,b=0`, or from a file."""
     if text == "-" or os.path.exists(text):
-        from surearm.tables import read_means
-
         named, means = read_means(text)
         return named or [str(i) for i in range(len(means))], means
     names: list[str] = []
@@ -140,8 +133,6 @@ def parse_names(text: str, what: str) -> int | list[str]:
     if _NUMBER_OF.fullmatch(text.strip()):
         return parse_count(text.strip())
     if _is_file(text, what):
-        from surearm.tables import read_arms
-
         return read_arms(text, what)
     return _cells(text, what)
 
@@ -149,8 +140,6 @@ def parse_names(text: str, what: str) -> int | list[str]:
 def parse_costs(text: str) -> dict[str, float]:
     """Read `a=1,b=0.5`, or a table with the columns arm and cost."""
     if _is_file(text, "cost"):
-        from surearm.tables import read_means
-
         names, prices = read_means(text, ("cost", "price"))
         if names is None:
             raise InputError(f"--costs names each price, so {text} needs an arm column")

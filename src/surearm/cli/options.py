@@ -7,17 +7,20 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from surearm.cli.inputs import parse_amount, parse_budget, parse_costs, parse_guardrail, parse_names, parse_share
 from surearm.errors import InputError, SurearmError
-
-if TYPE_CHECKING:
-    from surearm.design import Design, Guardrail
-    from surearm.models.base import Model
-    from surearm.tables.table import Table
+lazy from surearm.cli.output import warn
+lazy from surearm.design import Design, Guardrail
+lazy from surearm.metric import Metric
+lazy from surearm.models import all_models
+lazy from surearm.models.base import Model
+lazy from surearm.models.bernoulli import Bernoulli
+lazy from surearm.tables import read_table
+lazy from surearm.tables.table import Table
 
 Json = Annotated[bool, Option("--json", help="Print for a program.")]
 Budget = Annotated[float, Option(parser=parse_budget, metavar="N", help="Observations in all; with --costs, money.")]
@@ -63,8 +66,6 @@ class QuestionOptions:
 
     def arguments(self) -> dict[str, Any]:
         """As `Design` takes them. `model` is there only if an option states it."""
-        from surearm.metric import Metric
-
         try:
             rate = None if self.false_rate.lower() == "none" else parse_share(self.false_rate)
         except InputError:
@@ -95,9 +96,7 @@ class QuestionOptions:
             )
         return target, self.unit or (None if unit == "%" else unit)
 
-    def _model(self) -> "Model | None":
-        from surearm.models import all_models
-
+    def _model(self) -> Model | None:
         settings = {
             key: value for key in ("sigma", "prior_mean", "prior_sd") if (value := getattr(self, key)) is not None
         }
@@ -109,9 +108,7 @@ class QuestionOptions:
             raise InputError(f"the {name} model takes no --{setting.replace('_', '-')}")
         return model(**settings) if name or settings else None
 
-    def _guardrails(self) -> "list[Guardrail]":
-        from surearm.models.bernoulli import Bernoulli
-
+    def _guardrails(self) -> list[Guardrail]:
         guardrails, binary = list(map(parse_guardrail, self.guardrail or ())), set(self.binary or ())
         for name in binary - {self.metric or "value", *(each.metric.name for each in guardrails)}:
             raise InputError(f"--binary names {name!r}, which is neither the metric nor a guardrail's column")
@@ -135,9 +132,7 @@ class DesignOptions(QuestionOptions):
         str | None, Option(metavar="PRICES", help="Of one observation: a=1,b=0.5 or a file. The budget is then money.")
     ] = None
 
-    def design(self, arms: Any, budget: float | None, seed: int = 0) -> "Design":
-        from surearm.design import Design
-
+    def design(self, arms: Any, budget: float | None, seed: int = 0) -> Design:
         if self.sequential and (self.rounds, self.days) != (None, None):
             raise InputError("give one of --rounds, --days and --sequential, not two")
         return Design(
@@ -179,17 +174,14 @@ class TableOptions:
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
     table: Annotated[str | None, Option(metavar="N|all", help="Which of several tables in one file.")] = None
 
-    def read(self, source: str, **more: Any) -> "Table":
+    def read(self, source: str, **more: Any) -> Table:
         """Read a table, and say what the reader decided. `more` are further arguments of `read_table`."""
-        from surearm.cli.output import warn
-        from surearm.tables import read_table
-
         table = read_table(source, **dataclasses.asdict(self) | more)
         for note in table.notes:
             warn(note)
         return table
 
-    def read_for(self, design: "Design", source: str, **more: Any) -> "Table":
+    def read_for(self, design: Design, source: str, **more: Any) -> Table:
         """Read the columns that a design names, unless these options name others."""
         reading = {name: value for name, value in design.reading.items() if getattr(self, name, None) is None}
         return self.read(source, **reading | more)

@@ -11,6 +11,10 @@ from surearm.cli.options import DesignOptions, Json, TableOptions, WorkOptions
 from surearm.cli.output import show, warn
 from surearm.cli.simulations import TruthOptions, numbered, read_observations
 from surearm.errors import InputError
+lazy from surearm.planning import api
+lazy from surearm.planning.distribution import Distribution
+lazy from surearm.planning.scenario import Scenario
+lazy from surearm.rules import all_rules
 
 _USUAL_RULES = ["htg", "optimistic", "sh"]
 _QUICK_ARMS = 300  # with more, only --rule and uniform are planned unless --rules asks
@@ -84,8 +88,6 @@ def plan(
     if names is None and find != "arms":
         raise InputError("say how many arms there are with --arms")
     design = options.design(names or numbered(1 + (options.control is not None), options.control), budget)
-    from surearm.planning import api
-
     question: Any = {"budget": api.plan, "effect": api.smallest_effect, "arms": api.most_arms}[find]
     settings = {"baseline": baseline, "reps": reps, **truth.arguments(design)}
     settings |= {} if effect is None else {"effect": effect}
@@ -107,9 +109,6 @@ def _means(text: str) -> tuple[Any, list[str] | int | None]:
     if os.path.exists(text) or not wordy:
         names, values = parse_means(text)
         return values, names
-    from surearm.planning.distribution import Distribution
-    from surearm.planning.scenario import Scenario
-
     given = Distribution.parse(text) or Scenario.parse(text)
     return given, getattr(given, "arms", None)
 
@@ -128,8 +127,6 @@ def _arms(text: str | None, own: list[str] | int | None, control: str | None) ->
 
 
 def _rules(text: str | None, quick: bool) -> list[str]:
-    from surearm.rules import all_rules
-
     if text is None:
         return _USUAL_RULES if quick else []
     return list(all_rules()) if text.lower() == "all" else [rule.strip().lower() for rule in text.split(",")]

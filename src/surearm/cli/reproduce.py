@@ -6,6 +6,7 @@ from typer import Option
 
 from surearm.cli.options import Json, WorkOptions
 from surearm.cli.output import show
+lazy from surearm.paper.reproduce import api, grids
 
 
 def reproduce(
@@ -18,7 +19,5 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Redraw the paper's Figures 1 to 8, and set its numbers beside ours."""
-    from surearm.paper.reproduce import api, grids
-
     with work.arguments() as arguments:
         show(api.reproduce(output, grids.QUICK if quick else grids.FULL, **arguments), as_json)

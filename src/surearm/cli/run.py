@@ -12,6 +12,10 @@ from typer import Option
 from surearm.cli.experiments import Stored
 from surearm.cli.options import Json, Scheduler, cluster
 from surearm.cli.output import show, warn
+lazy from surearm.runner.commands import stop
+lazy from surearm.runner.loop import Runner
+lazy from surearm.runner.program import Program
+lazy from surearm.runner.workers import Workers
 
 
 def run(
@@ -27,11 +31,6 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a program for each observation, to the verdict. Run it again to resume."""
-    from surearm.runner.commands import stop
-    from surearm.runner.loop import Runner
-    from surearm.runner.program import Program
-    from surearm.runner.workers import Workers
-
     experiment = stored.open()
     design = experiment.design
     program = Program(command, design, timeout)

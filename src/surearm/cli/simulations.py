@@ -1,7 +1,7 @@
 """`simulate`, `replay` and `compare`."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,10 +9,13 @@ from surearm.cli.inputs import parse_amount, parse_count, parse_means
 from surearm.cli.options import Budget, DesignOptions, Json, Means, Noise, TableOptions, WorkOptions
 from surearm.cli.output import emit, show, warn
 from surearm.errors import InputError
-
-if TYPE_CHECKING:
-    from surearm.design import Design
-    from surearm.tables.table import Table
+lazy from surearm.design import Design
+lazy from surearm.planning.pilot import needs_rows
+lazy from surearm.simulation import api
+lazy from surearm.simulation.api import simulate_world
+lazy from surearm.simulation.results import side_by_side
+lazy from surearm.simulation.worlds import logged_world
+lazy from surearm.tables.table import Table
 
 Reps = Annotated[
     int | None,
@@ -37,7 +40,7 @@ class TruthOptions:
         list[str] | None, Option(metavar="COLUMN=SD", help="A guardrail's standard deviation. Repeatable.")
     ] = None
 
-    def arguments(self, design: "Design") -> dict[str, Any]:
+    def arguments(self, design: Design) -> dict[str, Any]:
         """`sigma`, `correlation` and `guardrail_means`, as `plan` takes them."""
         noise = _by_guardrail(design, "--guardrail-noise", self.guardrail_noise)
         return {
@@ -47,7 +50,7 @@ class TruthOptions:
         }
 
 
-def _by_guardrail(design: "Design", option: str, given: list[str] | None) -> dict[str, Any]:
+def _by_guardrail(design: Design, option: str, given: list[str] | None) -> dict[str, Any]:
     """Read COLUMN=NUMBERS, with one number for all arms or one for each."""
     found: dict[str, Any] = {}
     units = {guardrail.metric.name: guardrail.metric.unit for guardrail in design.guardrails}
@@ -67,7 +70,7 @@ def _for_each(text: str) -> Any:
     return values if arms == list(map(str, range(len(arms)))) else dict(zip(arms, values, strict=True))
 
 
-def _assumed(means: str, budget: float, options: DesignOptions, truth: TruthOptions) -> tuple["Design", dict[str, Any]]:
+def _assumed(means: str, budget: float, options: DesignOptions, truth: TruthOptions) -> tuple[Design, dict[str, Any]]:
     """Return the design, and `means`, `sigma` and `correlation`."""
     arms, values = parse_means(means)
     design = options.design(arms, budget)
@@ -88,8 +91,6 @@ def simulate(
 ) -> None:
     """See how often a design certifies, given the true means."""
     design, assumed = _assumed(means, budget, options, truth)
-    from surearm.simulation import api
-
     with work.arguments() as arguments:
         show(api.simulate(design, reps=reps, **assumed, **arguments), as_json)
 
@@ -107,8 +108,6 @@ def compare(
 ) -> None:
     """Run several rules on the same simulated observations."""
     design, assumed = _assumed(means, budget, options, truth)
-    from surearm.simulation import api
-
     chosen = dict.fromkeys([design.rule, *(rule.strip().lower() for rule in rules.split(","))])
     with work.arguments() as arguments:
         show(api.compare(design, rules=chosen, reps=reps, **assumed, **arguments), as_json)
@@ -130,10 +129,6 @@ def replay(
     """
     table, arms, options = read_observations(file, columns, options, replayed=True)
     design = options.design(arms, budget)
-    from surearm.simulation.api import simulate_world
-    from surearm.simulation.results import side_by_side
-    from surearm.simulation.worlds import logged_world
-
     world = logged_world(design, table)
     with work.arguments() as arguments:
         found = {
@@ -154,7 +149,7 @@ def numbered(count: int, control: str | None) -> list[str]:
 
 def read_observations(
     source: str, columns: TableOptions, options: DesignOptions, *, replayed: bool
-) -> tuple["Table", list[str], DesignOptions]:
+) -> tuple[Table, list[str], DesignOptions]:
     """Return a table of past observations, its arms, and the options with the test set that it implies."""
     if columns.cumulative:
         raise InputError("this file is read as observations, not running totals: give the latest totals alone")
@@ -162,8 +157,6 @@ def read_observations(
         raise InputError("a pilot does not tell how large the whole test set is: give that with --items")
     sketch = replace(options, costs=None, items=options.items or (columns.item and "1"))
     design = sketch.design(numbered(2, options.control), None)
-    from surearm.planning.pilot import needs_rows
-
     if replayed or needs_rows(design):
         table = columns.read_for(design, source, keep_values=True)
     else:

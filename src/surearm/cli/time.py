@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,10 +12,11 @@ from surearm.cli.options import Json
 from surearm.cli.output import show, warn, write
 from surearm.cli.run import interruptible
 from surearm.errors import InputError, SurearmError
-
-if TYPE_CHECKING:
-    from surearm.design import Design
-    from surearm.experiment.experiment import Experiment
+lazy from surearm.design import Design
+lazy from surearm.experiment.experiment import Experiment
+lazy from surearm.quantities import parse_quantity
+lazy from surearm.runner import timing
+lazy from surearm.storage.sql import check_free
 
 
 def time(
@@ -43,9 +44,6 @@ def time(
     as_json: Json = False,
 ) -> None:
     """Find a command that is faster than the first, or than a limit."""
-    from surearm.experiment.experiment import Experiment
-    from surearm.runner import timing
-
     if limit is not None and faster_by is not None:
         raise InputError("--faster-by compares with the first command, and --limit with a time: give one of them")
     if output is not None and (output == "-" or not os.path.isdir(os.path.dirname(parse_output(output)) or ".")):
@@ -74,8 +72,6 @@ def time(
 
 
 def _milliseconds(option: str, text: str) -> float:
-    from surearm.quantities import parse_quantity
-
     with suppress(InputError):
         value, unit = parse_quantity(text, "ms")
         if unit is not None and value > 0:
@@ -92,10 +88,7 @@ def _margin(text: str) -> float:
     raise InputError(f"--faster-by must be a share under 100%, such as 10%, or a factor such as 1.5x; not {text!r}")
 
 
-def _resumed(database: str, design: "Design") -> "Experiment | None":
-    from surearm.experiment.experiment import Experiment
-    from surearm.storage.sql import check_free
-
+def _resumed(database: str, design: Design) -> Experiment | None:
     try:
         experiment = Experiment.open(database)
     except SurearmError:

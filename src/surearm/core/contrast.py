@@ -21,57 +21,59 @@ _ENOUGH_FOR_A_RATIO = 30  # observations, from which a ratio's bias is small bes
 
 
 @kernel
-def observe(claim: Claim, own: Evidence, n: int, mean: float, m2: float, m3: float) -> None:
+def observe(claim: Claim, sample: Evidence, n: int, mean: float, m2: float, m3: float) -> None:
     """Add oriented observations."""
     if claim.within_rounds:
-        own.round_count, own.round_mean, own.round_m2, own.round_m3 = merge_moments(
-            own.round_count, own.round_mean, own.round_m2, own.round_m3, n, mean, m2, m3
+        sample.round_count, sample.round_mean, sample.round_m2, sample.round_m3 = merge_moments(
+            sample.round_count, sample.round_mean, sample.round_m2, sample.round_m3, n, mean, m2, m3
         )
-        own.count += n
-        own.mean += (mean - own.mean) * (n / own.count)
-    elif own.count == 0:
-        own.count, own.mean, own.m2, own.m3, own.df = n, mean, m2, m3, n - 1
+        sample.count += n
+        sample.mean += (mean - sample.mean) * (n / sample.count)
+    elif sample.count == 0:
+        sample.count, sample.mean, sample.m2, sample.m3, sample.df = n, mean, m2, m3, n - 1
     else:
-        own.count, own.mean, own.m2, own.m3 = merge_moments(own.count, own.mean, own.m2, own.m3, n, mean, m2, m3)
-        own.df = own.count - 1
+        sample.count, sample.mean, sample.m2, sample.m3 = merge_moments(
+            sample.count, sample.mean, sample.m2, sample.m3, n, mean, m2, m3
+        )
+        sample.df = sample.count - 1
 
 
 @kernel
-def _add_scatter(own: Evidence, gap: float, weight: float, level: float) -> None:
+def _add_scatter(sample: Evidence, gap: float, weight: float, level: float) -> None:
     """Gaps that differ between rounds are noise too, and all there is to see of it where rounds are tiny."""
-    surprise = gap - own.gap_sum / own.weight
-    own.df += 1
+    surprise = gap - sample.gap_sum / sample.weight
+    sample.df += 1
     if abs(surprise) > 1e-13 * level:  # rounding error is no spread
-        share = weight / (own.weight + weight)
-        between = surprise * surprise * own.weight * share
-        own.m3 += surprise * (between * (1 - 2 * share) + 3 * (own.round_m2 - share * own.m2))
-        own.m2 += between
+        share = weight / (sample.weight + weight)
+        between = surprise * surprise * sample.weight * share
+        sample.m3 += surprise * (between * (1 - 2 * share) + 3 * (sample.round_m2 - share * sample.m2))
+        sample.m2 += between
 
 
 @kernel
-def end_round(own: Evidence, control: Evidence, compare: bool) -> None:
+def end_round(sample: Evidence, control: Evidence, compare: bool) -> None:
     """Move the open round into an arm's spread, and into its comparison with the control, whose own turn comes last."""
-    if own.round_count == 0:
+    if sample.round_count == 0:
         return
-    own.m2 += own.round_m2
-    own.m3 += own.round_m3
-    own.df += own.round_count - 1
+    sample.m2 += sample.round_m2
+    sample.m3 += sample.round_m3
+    sample.df += sample.round_count - 1
     if compare and control.round_count:
-        other = own.round_count / (own.round_count + control.round_count)  # w / c
+        other = sample.round_count / (sample.round_count + control.round_count)  # w / c
         mine = 1 - other  # w / n
-        weight = mine * own.round_count
-        gap = own.round_mean - control.round_mean
-        if own.weight > 0:
-            _add_scatter(own, gap, weight, abs(own.round_mean) + abs(control.round_mean))
-        own.weight += weight
-        own.gap_sum += weight * gap
-        own.control_sum += weight * control.round_mean
-        own.own2 += weight * mine
-        own.other2 += weight * other
-        own.own3 += weight * mine * mine
-        own.other3 += weight * other * other
-    own.round_count = 0
-    own.round_mean = own.round_m2 = own.round_m3 = 0.0
+        weight = mine * sample.round_count
+        gap = sample.round_mean - control.round_mean
+        if sample.weight > 0:
+            _add_scatter(sample, gap, weight, abs(sample.round_mean) + abs(control.round_mean))
+        sample.weight += weight
+        sample.gap_sum += weight * gap
+        sample.control_sum += weight * control.round_mean
+        sample.arm_noise += weight * mine
+        sample.control_noise += weight * other
+        sample.arm_skew += weight * mine * mine
+        sample.control_skew += weight * other * other
+    sample.round_count = 0
+    sample.round_mean = sample.round_m2 = sample.round_m3 = 0.0
 
 
 @kernel
@@ -81,37 +83,39 @@ def control_factor(claim: Claim, control: Evidence) -> float:
 
 
 @kernel
-def contrast(claim: Claim, own: Evidence, control: Evidence) -> tuple[float, float]:
+def contrast(claim: Claim, sample: Evidence, control: Evidence) -> tuple[float, float]:
     """Return the estimated distance above the target, and the number of observations that it is worth."""
     if not claim.within_rounds:
-        return own.mean - claim.margin, float(own.count)
-    if own.weight == 0:
+        return sample.mean - claim.margin, float(sample.count)
+    if sample.weight == 0:
         return 0.0, 0.0
     factor = control_factor(claim, control)
-    needed = (factor - 1) * own.control_sum / own.weight if claim.relative else claim.margin
-    return own.gap_sum / own.weight - needed, own.weight * own.weight / (own.own2 + factor * factor * own.other2)
+    needed = (factor - 1) * sample.control_sum / sample.weight if claim.relative else claim.margin
+    return sample.gap_sum / sample.weight - needed, sample.weight * sample.weight / (
+        sample.arm_noise + factor * factor * sample.control_noise
+    )
 
 
 @kernel
 def contrast_moments(
-    own: Evidence, factor: float, size: float, variance: float, third: float, other: float, other_third: float
+    sample: Evidence, factor: float, size: float, variance: float, third: float, other: float, other_third: float
 ) -> tuple[float, float]:
     """The variance and third moment, per unit of size, of a contrast within rounds: from those of both arms."""
-    scale = size / own.weight
+    scale = size / sample.weight
     return (
-        (variance * own.own2 + factor**2 * other * own.other2) * scale / own.weight,
-        (third * own.own3 - factor**3 * other_third * own.other3) * scale * scale / own.weight,
+        (variance * sample.arm_noise + factor**2 * other * sample.control_noise) * scale / sample.weight,
+        (third * sample.arm_skew - factor**3 * other_third * sample.control_skew) * scale * scale / sample.weight,
     )
 
 
-def paired(own: Any, control: Any, relative_margin: float, level: float) -> Any:
+def paired(sample: Any, control: Any, relative_margin: float, level: float) -> Any:
     """The difference of oriented values on one item. A relative margin is taken out of it; `level` gives its sign."""
-    return own - control - relative_margin * math.copysign(1.0, level) * control
+    return sample - control - relative_margin * math.copysign(1.0, level) * control
 
 
-def plain_gaps(own: NDArray[np.float64], control: NDArray[np.float64]) -> NDArray[np.float64]:
+def plain_gaps(sample: NDArray[np.float64], control: NDArray[np.float64]) -> NDArray[np.float64]:
     """The differences without their rounding error, so that equal ones can be counted."""
-    digits, exponents = np.frexp(own - control)
+    digits, exponents = np.frexp(sample - control)
     return np.asarray(np.ldexp(digits.round(8), exponents) + 0.0)
 
 
@@ -154,10 +158,10 @@ class Adjustment:
 
     def weights(self, block: int, arm: Hashable) -> tuple[NDArray[np.float64], float]:
         """Return the columns' weights, and what to add."""
-        own = self._blocks[block, arm]
-        sound = own.n >= _ENOUGH_FOR_A_RATIO or len(self._totals) == 1
-        choices = [own] * sound + [self._totals[block], self._whole]
-        head, offset = self._linearised(next((joint for joint in choices if joint.mean[1]), own))
+        sample = self._blocks[block, arm]
+        sound = sample.n >= _ENOUGH_FOR_A_RATIO or len(self._totals) == 1
+        choices = [sample] * sound + [self._totals[block], self._whole]
+        head, offset = self._linearised(next((joint for joint in choices if joint.mean[1]), sample))
         return np.r_[head, -self._slopes], offset + float(self._slopes @ self._whole.mean[len(head) :])
 
 

@@ -11,20 +11,17 @@ import operator
 import pkgutil
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from surearm.errors import InputError
 from surearm.stats.moments import merge_moments
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-State = TypeVar("State")
 
 MEMORY_WORDS = 12
 KERNELS: list[Callable[..., Any]] = [merge_moments]
 DECLARED: dict[Callable[..., Any], type] = {}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call this function."""
     KERNELS.append(function)
     return function
@@ -34,7 +31,7 @@ def kernel(function: Function) -> Function:
 invoke: Callable[..., Any] = operator.call
 
 
-def declare(state: type[State]) -> Callable[[Any], State]:
+def declare[State](state: type[State]) -> Callable[[Any], State]:
     """Give a rule or a model state of its own: a dataclass of numbers that all start at 0.
 
     Returns the kernel that finds that state in a rule's `run`, or in a model's `claim`.

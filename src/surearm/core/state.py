@@ -40,10 +40,10 @@ class Evidence:
     weight: float = 0.0
     gap_sum: float = 0.0
     control_sum: float = 0.0
-    own2: float = 0.0
-    other2: float = 0.0
-    own3: float = 0.0
-    other3: float = 0.0
+    arm_noise: float = 0.0
+    control_noise: float = 0.0
+    arm_skew: float = 0.0
+    control_skew: float = 0.0
 
 
 @dataclass(slots=True)

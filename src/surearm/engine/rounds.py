@@ -162,8 +162,8 @@ def _worth_pooling(engine: Engine) -> bool:
         return True
     for m in range(run.claims):
         for place in range(run.listed if claims[m].pooled and claims[m].blind else 0):
-            own = evidence[claims[m].first + arms[place].listing]
-            if own.m2 > 0 and not own.excluded:
+            sample = evidence[claims[m].first + arms[place].listing]
+            if sample.m2 > 0 and not sample.excluded:
                 return True
     return False
 

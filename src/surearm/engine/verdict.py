@@ -22,15 +22,15 @@ _FEW_WITHOUT_SPREAD = 300  # so many like values rule out others that are as com
 def rescore(engine: Engine, i: int) -> None:
     """An arm must meet every claim, so it is as good as its worst. A price c is like noise sqrt(c) times wider."""
     run, arms, claims, evidence = engine
-    arm, claim, own = arms[i], claims[0], evidence[i]
-    invoke(claim.score, claim, own, evidence[run.arms])
-    arm.mean, arm.score, arm.effect, arm.size = own.mean, own.score, own.effect, own.size
+    arm, claim, sample = arms[i], claims[0], evidence[i]
+    invoke(claim.score, claim, sample, evidence[run.arms])
+    arm.mean, arm.score, arm.effect, arm.size = sample.mean, sample.score, sample.effect, sample.size
     if run.claims > 1 or run.scarce:
         for m in range(1, run.claims):
             claim = claims[m]
-            own = evidence[claim.first + i]
-            invoke(claim.score, claim, own, evidence[claim.control])
-            arm.score, arm.effect = min(arm.score, own.score), min(arm.effect, own.effect)
+            sample = evidence[claim.first + i]
+            invoke(claim.score, claim, sample, evidence[claim.control])
+            arm.score, arm.effect = min(arm.score, sample.score), min(arm.effect, sample.effect)
         arm.effect /= math.sqrt(arm.price)
         arm.size *= arm.price
 

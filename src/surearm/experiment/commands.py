@@ -16,7 +16,7 @@ from surearm.experiment.events import (
     Closed,
     Dropped,
     Finished,
-    Group,
+    Observations,
     Retracted,
     Told,
     key_of,
@@ -56,9 +56,9 @@ def ask(journal: Journal) -> dict[str, int]:
     A day stays open, and asks for what it did, until it is closed.
     """
     state = journal.state
-    if state.course.finished:
+    if state.progress.finished:
         return {}
-    if state.course.open:
+    if state.progress.open:
         if state.run.daily:
             return {arm: n for arm, n in issued(state).items() if n}
         if state.run.owed:
@@ -68,7 +68,7 @@ def ask(journal: Journal) -> dict[str, int]:
     else:
         _decide(journal)
     state = journal.state
-    if state.course.finished:
+    if state.progress.finished:
         return {}
     number = state.run.round + 1
     asks = state.proposal() if state.design.items is None else _within_the_test_set(state)
@@ -82,7 +82,7 @@ def ask(journal: Journal) -> dict[str, int]:
 def issued(state: State, asks: Sequence[Sequence[Any]] | None = None) -> dict[str, int]:
     """A request as it was issued, by default the latest: every arm in the design's order."""
     counts = dict.fromkeys(state.design.arms, 0)
-    for arm, n in state.course.asks if asks is None else asks:
+    for arm, n in state.progress.asks if asks is None else asks:
         counts[arm] = 0 if asks is None and state.is_dropped(state.rows[arm]) else n
     if not any(counts.values()):  # the day's arms were all dropped, and its traffic must go somewhere
         return {arm: int(not state.is_dropped(row)) for arm, row in state.rows.items()}
@@ -152,29 +152,29 @@ def settle(journal: Journal) -> None:
     and once the experiment has finished, keep its bar true to what happened."""
     state = journal.state
     run = state.run
-    if state.course.finished:
+    if state.progress.finished:
         if verdict.bar_is_outdated(state):
             _judge(journal, 0.0)
     elif run.owed == 0 and is_ending(run):
-        close(journal) if state.course.open else _decide(journal)
+        close(journal) if state.progress.open else _decide(journal)
 
 
 def advance(journal: Journal) -> int:
     """With no round open, the next one passes empty."""
-    if not journal.state.course.open and not ask(journal):
+    if not journal.state.progress.open and not ask(journal):
         return 0
     unused = journal.state.run.owed
     close(journal)
-    if not journal.state.run.rounds and journal.state.course.empty >= _MOST_EMPTY:
+    if not journal.state.run.rounds and journal.state.progress.empty >= _MOST_EMPTY:
         finish(journal)
     return unused
 
 
 def finish(journal: Journal) -> None:
     owed = 0 if journal.state.run.daily else journal.state.run.owed  # which closing keeps count of
-    if journal.state.course.open:
+    if journal.state.progress.open:
         close(journal)
-    if not journal.state.course.finished:
+    if not journal.state.progress.finished:
         run = journal.state.run
         _finish(journal, run.round, unspent=max(1, run.budget - run.spent - owed))
 
@@ -206,13 +206,13 @@ def tell(journal: Journal, told: Told, *, restating: bool = False) -> Receipt:
         raise InputError(f"that makes more than {_MOST:,} observations, which is past the limit")
     if groups[0].items is not None:
         _refuse_held_items(state, groups)
-    if not told.round and state.course.open:
+    if not told.round and state.progress.open:
         told.round = state.run.round
     else:
         told.round = reach(journal, told.round or None)
         state = journal.state
     run = state.run
-    if (not (restating and run.daily)) if state.course.finished else is_ending(run):
+    if (not (restating and run.daily)) if state.progress.finished else is_ending(run):
         _mark_unasked(state, told)
     journal.record(told)
     key = told.key or told.of or f"auto:{journal.state.events}"
@@ -231,7 +231,7 @@ def is_ending(run: Run) -> bool:
     return (run.last or (run.spent + 1 >= run.budget and out_of_budget(run))) and not run.daily
 
 
-def _refuse_held_items(state: State, groups: Sequence[Group]) -> None:
+def _refuse_held_items(state: State, groups: Sequence[Observations]) -> None:
     for group in groups:
         for item in group.items or ():
             if state.grades.has(group.arm, item):
@@ -245,18 +245,18 @@ def reach(journal: Journal, number: int | None) -> int:
     """Return the round named, by default the open one. It may be the next if nothing is owed, or any later day."""
     state = journal.state
     if number is None:
-        if not state.course.open and not ask(journal):
+        if not state.progress.open and not ask(journal):
             raise InputError("the experiment has finished; to record a correction, name the round that it belongs to")
         return journal.state.run.round
     if number > state.run.round and (number <= state.run.rounds if state.run.daily else number == state.run.round + 1):
-        while number > journal.state.run.round and not journal.state.course.finished:
-            if journal.state.course.open and state.run.daily:
+        while number > journal.state.run.round and not journal.state.progress.finished:
+            if journal.state.progress.open and state.run.daily:
                 close(journal)
             if not ask(journal) or not state.run.daily:
                 break
     state = journal.state
     if number > state.run.round:
-        word, stage = "day" if state.run.daily else "round", "finished after" if state.course.finished else "is at"
+        word, stage = "day" if state.run.daily else "round", "finished after" if state.progress.finished else "is at"
         raise InputError(f"{word} {number} has not been issued: the experiment {stage} {word} {state.run.round}")
     return number
 
@@ -289,10 +289,10 @@ def retract(journal: Journal, key: str | None, cells: Sequence[tuple[int, str]] 
         (told.round, group.arm)
         for told, group in hit
         if not state.is_open(told.round) and not (cells and state.run.daily)
-        if not state.course.finished or group.arm not in (*told.awaited, *told.excess)
+        if not state.progress.finished or group.arm not in (*told.awaited, *told.excess)
     }
     n = sum(group.n for _, group in hit)
-    certified = verdict.judge(journal).certified_arm if state.course.finished and not state.run.daily else None
+    certified = verdict.judge(journal).certified_arm if state.progress.finished and not state.run.daily else None
     withdrawn = sorted({(told.round, group.arm) for told, group in hit}) if cells else ()
     journal.record(Retracted(state.run.round, time(), key, n, sorted(arm for _, arm in awaited), withdrawn, certified))
     return n

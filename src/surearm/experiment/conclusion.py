@@ -9,9 +9,9 @@ from surearm.core.state import Run
 from surearm.engine.verdict import weigh
 from surearm.experiment import diagnostics
 from surearm.experiment.estimates import Estimator, Reading
-from surearm.experiment.findings import ArmResult, GuardrailResult, Point
-from surearm.experiment.result import Result
 from surearm.experiment.verdict import Judgement
+from surearm.report.findings import ArmResult, GuardrailResult, Point
+from surearm.report.result import Result
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import score_beyond
 
@@ -20,7 +20,7 @@ _UNEVEN = 1.2  # the ratio of two arms' counts from which a split is not even
 
 def result_of(judgement: Judgement) -> Result:
     state, engine = judgement.state, judgement.engine
-    design, run, course, names = state.design, engine.run, state.course, state.names
+    design, run, progress, names = state.design, engine.run, state.progress, state.names
     readers = [Estimator(judgement, m) for m in range(run.claims)]
     readings = {name: readers[0].reading(row) for name, row in design.rows.items()}
     points = _points(judgement)
@@ -45,8 +45,8 @@ def result_of(judgement: Judgement) -> Result:
         passed=tuple(names[row] for row in judgement.passed),
         evidence=run.evidence,
         bar=judgement.bar,
-        done=course.finished,
-        hopeless=course.hopeless,
+        done=progress.finished,
+        hopeless=progress.hopeless,
         spent=state.spent,
         round=run.round,
         owed={} if run.daily else state.owed(),
@@ -57,8 +57,8 @@ def result_of(judgement: Judgement) -> Result:
         ),
         warnings=tuple(diagnostics.warnings(judgement, points)),
         rates=readers[0].rates or design.model.binary,
-        started=_moment(course.started),
-        updated=_moment(course.updated),
+        started=_moment(progress.started),
+        updated=_moment(progress.updated),
         dates=tuple(sorted(state.sources.dates, key=state.sources.dates.__getitem__)),
         restated=tuple(state.corrections.restated),
         restated_at=_moment(state.corrections.restated_at),

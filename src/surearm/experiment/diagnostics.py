@@ -18,7 +18,7 @@ _NAMED = 10
 
 def split_warnings(state: State) -> list[str]:
     counts = {} if state.run.scarce else {state.names[row]: each for row, each in state.counts().items()}
-    return state.splits.warnings(state.run, counts, state.course.finished)
+    return state.splits.warnings(state.run, counts, state.progress.finished)
 
 
 def warnings(judgement: Judgement, points: Sequence[Sequence[Any]]) -> list[str]:
@@ -107,8 +107,8 @@ def _in_time(judgement: Judgement, points: Sequence[Sequence[Any]]) -> Iterator[
             "it: do not trust this verdict. Give the design `items`, which shuffles the set."
         )
     elif state.design.control is None and not state.design.metric.derived:
-        course = [(change[1], change[2]) for point in points for change in point[2] if change[0] == run.winner]
-        if _drifts(course, _variance(evidence[run.winner]), run.arms):
+        progress = [(change[1], change[2]) for point in points for change in point[2] if change[0] == run.winner]
+        if _drifts(progress, _variance(evidence[run.winner]), run.arms):
             yield (
                 f"Rounds disagree about arm '{name}': its mean drifts over time. The verdict is about the average over "
                 "the times at which it was observed, not about its level now. A control would cancel drift that all "
@@ -116,14 +116,14 @@ def _in_time(judgement: Judgement, points: Sequence[Sequence[Any]]) -> Iterator[
             )
 
 
-def _drifts(course: Sequence[tuple[int, float]], variance: float, rivals: int) -> bool:
+def _drifts(progress: Sequence[tuple[int, float]], variance: float, rivals: int) -> bool:
     """Whether an arm's periods disagree. `course` holds its count and mean so far, from time to time.
 
     The arm was picked from `rivals` for its lucky start, so the test is that many times stricter.
     """
-    count, mean = course[-1]
+    count, mean = progress[-1]
     between, periods, seen, total = 0.0, 0, 0, 0.0
-    for n, running in course:
+    for n, running in progress:
         if n - seen >= _LEAST_PERIOD and (n == count or count - n >= _LEAST_PERIOD):
             between += (n * (running - mean) - total) ** 2 / (n - seen)
             periods, seen, total = periods + 1, n, n * (running - mean)

@@ -90,7 +90,7 @@ class Estimator:
     def _gap(self, row: int) -> _Gap | None:
         own, scale = self._own(row), self._inflation(row)
         if self.claim.within_rounds and own.weight:
-            mine, other = self._variance(own) * own.own2, self._variance(self.control) * own.other2
+            mine, other = self._variance(own) * own.arm_noise, self._variance(self.control) * own.control_noise
             variances = scale * mine / own.weight**2, scale * other / own.weight**2
             return _Gap(
                 own.gap_sum / own.weight, own.control_sum / own.weight, *variances, 0.0, own.df, self.control.df
@@ -256,7 +256,19 @@ class Estimator:
 
 def _times(own: Evidence, times: float) -> Evidence:
     grown = copy.copy(own)
-    for name in ("count", "m2", "m3", "df", "weight", "gap_sum", "control_sum", "own2", "other2", "own3", "other3"):
+    for name in (
+        "count",
+        "m2",
+        "m3",
+        "df",
+        "weight",
+        "gap_sum",
+        "control_sum",
+        "arm_noise",
+        "control_noise",
+        "arm_skew",
+        "control_skew",
+    ):
         setattr(grown, name, getattr(own, name) * times)
     return grown
 

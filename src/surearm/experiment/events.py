@@ -12,7 +12,7 @@ from surearm.stats.moments import Joint, Moments, Summary
 from surearm.storage import log
 
 
-class Group(NamedTuple):
+class Observations(NamedTuple):
     """Observations of one arm, in the data's units: moments for the outcome and each guardrail.
 
     With a test set, `values` also has each item's value of each of those metrics.
@@ -43,7 +43,7 @@ class Asked:
 class Told:
     round: int
     time: float
-    groups: Sequence[Group]
+    groups: Sequence[Observations]
     key: str | None = None
     digest: str | None = None  # of what was told under the key
     of: str | None = None  # the key of the tell that this continues
@@ -141,7 +141,7 @@ _DEFAULTS = {
 }
 
 
-def encode(event: Event) -> log.Event:
+def encode(event: Event) -> log.Entry:
     """The event as it is stored and exported. Whatever format 1 wrote is still valid."""
     fields = _DEFAULTS[type(event)].items()
     data = {name: value for name, default in fields if (value := getattr(event, name)) != default}
@@ -151,10 +151,10 @@ def encode(event: Event) -> log.Event:
         data["finished"] = True
     elif type(event) is Retracted:
         data["key"] = data.pop("tell")
-    return log.Event(_KINDS[type(event)], event.round, data, event.key, event.time)
+    return log.Entry(_KINDS[type(event)], event.round, data, event.key, event.time)
 
 
-def decode(stored: log.Event) -> Event:
+def decode(stored: log.Entry) -> Event:
     kind, data = _TYPES[stored.kind], dict(stored.data)
     if kind is Told:
         data |= {"groups": list(map(_decode_group, data["groups"])), "key": stored.key}
@@ -168,7 +168,7 @@ def decode(stored: log.Event) -> Event:
     return event
 
 
-def encode_group(group: Group) -> list[Any]:
+def encode_group(group: Observations) -> list[Any]:
     """[arm, n, mean, m2, m3], with null for a moment that was not reported, then whatever else there is."""
     first, *others = (
         [part.tolist() for part in each[1:]]
@@ -181,7 +181,7 @@ def encode_group(group: Group) -> list[Any]:
     return [group.arm, int(group.n), *first, *([more] if more else [])]
 
 
-def _decode_group(stored: Sequence[Any]) -> Group:
+def _decode_group(stored: Sequence[Any]) -> Observations:
     arm, n, mean, m2, m3, *rest = stored
     more = rest[0] if rest else {}
     moments = tuple(
@@ -190,7 +190,7 @@ def _decode_group(stored: Sequence[Any]) -> Group:
         else Summary(n, *(math.nan if part is None else part for part in parts))
         for parts in [(mean, m2, m3), *more.get("guardrails", ())]
     )
-    return Group(arm, moments, more.get("items"), more.get("values"))
+    return Observations(arm, moments, more.get("items"), more.get("values"))
 
 
 def key_of(number: int, event: Told) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from time import time
 from typing import Any, Self
 
+lazy import pyarrow as pa
+
 from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
@@ -12,12 +14,13 @@ from surearm.experiment import commands, exports, ingest, verdict
 from surearm.experiment.assignment import Assignment
 from surearm.experiment.commands import Receipt
 from surearm.experiment.conclusion import result_of
-from surearm.experiment.events import Calibrated, Group, Told, encode, encode_group
+from surearm.experiment.events import Calibrated, Observations, Told, encode, encode_group
 from surearm.experiment.journal import Journal
-from surearm.experiment.result import Result
 from surearm.experiment.sheets import RUNNING_TOTALS, Sheet, TableReceipt, unprinted
+from surearm.report.result import Result
 from surearm.rules.base import Rule
 from surearm.storage.log import Log, MemoryLog
+lazy from surearm.storage.sql import check_free, create_log, open_log
 
 Location = str | os.PathLike[str]
 
@@ -51,8 +54,6 @@ class Experiment:
     @classmethod
     def create(cls, location: Location, design: Design, *, name: str | None = None) -> Self:
         """Store a new experiment in an SQLite file, or at a PostgreSQL URL. Nothing is ever overwritten."""
-        from surearm.storage.sql import check_free, create_log
-
         check_free(location, name)
         first = verdict.calibration(_checked(design))
         return cls.__new__(cls)._attach(create_log(location, exports.header(design, first), name=name), design, first)
@@ -60,8 +61,6 @@ class Experiment:
     @classmethod
     def open(cls, location: Location, *, name: str | None = None, rule: Rule | None = None) -> Self:
         """Open a stored experiment. If it runs a rule of your own, give that again."""
-        from surearm.storage.sql import open_log
-
         log = open_log(location, name=name)
         return cls.__new__(cls)._attach(log, *exports.parse_header(log.header, rule))
 
@@ -81,8 +80,6 @@ class Experiment:
             for event in events:
                 log.append(event)
         else:
-            from surearm.storage.sql import create_log
-
             log = create_log(location, exports.header(design, first), name=name, events=list(map(encode, events)))
         experiment = cls.__new__(cls)._attach(log, design, first)
         with experiment.journal.transaction(write=True):  # leaves a checkpoint
@@ -98,7 +95,7 @@ class Experiment:
     def done(self) -> bool:
         """Whether the experiment has finished."""
         with self.journal.step(False):
-            return self.journal.state.course.finished
+            return self.journal.state.progress.finished
 
     @property
     def round(self) -> int:
@@ -143,17 +140,17 @@ class Experiment:
         journal, number = self.journal, None if day is None else checks.whole("day", day, 1, 2**62)
         with journal.step(False):
             state = journal.state
-            waiting = not state.course.open and not state.course.finished and number in (None, state.run.round + 1)
+            waiting = not state.progress.open and not state.progress.finished and number in (None, state.run.round + 1)
         if waiting:
             self.ask()
         with journal.lock:
             state, known = journal.state, self._assignments.get(day)
-            if number is None and state.course.finished:
+            if number is None and state.progress.finished:
                 raise InputError("the experiment has finished: serve the arm that you chose, or name a past day")
             if (number or 0) > state.run.round:
                 raise InputError(f"day {number} has no shares yet: the experiment is at day {state.run.round}")
             if known is None or known.events != state.events:
-                counts = commands.issued(state, None if number is None else state.course.days[number - 1])
+                counts = commands.issued(state, None if number is None else state.progress.days[number - 1])
                 known = self._assignments[day] = Assignment(self.design, counts, state.events)
             return known
 
@@ -183,8 +180,6 @@ class Experiment:
             return self._tell(ingest.of_values(design, arm, values), key, round, replace)
         group = ingest.of_items(design, state.catalogue, arm, ingest.checked_values(design, arm, values), items)
         if replace and round is None and group.items and group.values:
-            import pyarrow as pa
-
             columns = dict(zip((each.metric.name for each in design.questions), group.values, strict=True))
             table = pa.table({"arm": [arm] * group.n, "item": group.items, **columns})
             return self.tell_table(table, key=key, replace=True, arm="arm")
@@ -210,7 +205,7 @@ class Experiment:
         given = {"mean": mean, "sd": sd, "skew": skew, "successes": successes}
         return self._tell(ingest.of_summary(self.design, self.design.find(arm), n, given), key, round, replace)
 
-    def _tell(self, group: Group, key: str | None, number: int | None, replace: bool) -> Receipt:
+    def _tell(self, group: Observations, key: str | None, number: int | None, replace: bool) -> Receipt:
         journal, told = self.journal, Told(0 if number is None else _round(number) or 0, time(), (group,))
         if key is not None:
             told.key, told.digest = commands.checked_key(key), ingest.digest(encode_group(group))
@@ -265,7 +260,7 @@ class Experiment:
         """Withdraw a tell, and return how many observations went with it. The log keeps both."""
         with self.journal.step(True):
             n = commands.retract(self.journal, str(key))
-            if self.journal.state.course.finished:
+            if self.journal.state.progress.finished:
                 commands.settle(self.journal)
             return n
 

@@ -12,7 +12,17 @@ import numpy as np
 from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment.events import Asked, Calibrated, Event, Group, Told, decode, encode, key_of, standing_tells
+from surearm.experiment.events import (
+    Asked,
+    Calibrated,
+    Event,
+    Observations,
+    Told,
+    decode,
+    encode,
+    key_of,
+    standing_tells,
+)
 from surearm.experiment.state import State
 from surearm.limits import MAX_VALUE
 from surearm.rules.base import Rule
@@ -47,7 +57,7 @@ def parse(exported: Any, rule: Rule | None) -> tuple[Design, Calibrated, list[Ev
         if content["surearm"] > FORMAT:
             raise InputError(f"this export has format {content['surearm']}, from a newer surearm; upgrade to read it")
         design, first = parse_header(content, rule)
-        events = [decode(log.Event(**event)) for event in json.loads(json.dumps(content["log"], allow_nan=False))]
+        events = [decode(log.Entry(**event)) for event in json.loads(json.dumps(content["log"], allow_nan=False))]
         _check(design, events)
         State.of_log(design, first, events)
     except InputError:
@@ -79,7 +89,7 @@ def _check(design: Design, events: Sequence[Event]) -> None:
 
 def rows(exported: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """A row for each event, arm and metric, or item of a test set. What was withdrawn has the kind `retracted`."""
-    stored = [log.Event(**event) for event in exported["log"]]
+    stored = [log.Entry(**event) for event in exported["log"]]
     events, design = list(map(decode, stored)), exported["design"]
     metrics = [each.get("metric", {}).get("name", "value") for each in (design, *design.get("guardrails", ()))]
     stands = {(number, group.arm) for number, told in standing_tells(events) for group in told.groups}
@@ -98,7 +108,7 @@ def rows(exported: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
             yield {**row, "arm": data.get("arm"), "key": data.get("key"), "note": note}
 
 
-def _figures(group: Group, metrics: list[str]) -> Iterator[dict[str, Any]]:
+def _figures(group: Observations, metrics: list[str]) -> Iterator[dict[str, Any]]:
     for m, (metric, each) in enumerate(zip(metrics, group.moments, strict=True)):
         if group.items and group.values:
             pairs = zip(group.items, group.values[m], strict=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment.events import Group
+from surearm.experiment.events import Observations
 from surearm.experiment.items import Catalogue
 from surearm.limits import MAX_BUDGET, MAX_VALUE
 from surearm.models.base import Question
@@ -39,24 +39,24 @@ def checked_values(design: Design, arm: str, values: Any) -> Columns:
     return columns
 
 
-def of_values(design: Design, arm: str, values: Any) -> Group:
+def of_values(design: Design, arm: str, values: Any) -> Observations:
     one = values
     if type(one) is not float:
         one = one[0] if (type(one) is list or (type(one) is np.ndarray and one.ndim == 1)) and len(one) == 1 else one
         one = one.item() if isinstance(one, np.bool_ | np.integer | np.floating) else one
     plain = isinstance(one, _NUMBER) and not design.guardrails and len(design.columns) == 1
     if plain and (one in (0, 1) if design.model.binary else abs(one) <= MAX_VALUE):  # NumPy would be slow
-        return _new(Group, (arm, (_new(Summary, (1, float(one), 0.0, 0.0)),), None, None))
+        return _new(Observations, (arm, (_new(Summary, (1, float(one), 0.0, 0.0)),), None, None))
     return of_columns(design, arm, checked_values(design, arm, values))
 
 
-def of_columns(design: Design, arm: str, columns: Columns) -> Group:
+def of_columns(design: Design, arm: str, columns: Columns) -> Observations:
     if not len(columns[design.metric.name]):
-        return Group(arm, (Summary(0, 0.0),))
-    return Group(arm, tuple(question.metric.moments(columns) for question in design.questions))
+        return Observations(arm, (Summary(0, 0.0),))
+    return Observations(arm, tuple(question.metric.moments(columns) for question in design.questions))
 
 
-def of_items(design: Design, catalogue: Catalogue, arm: str, columns: Columns, items: Any) -> Group:
+def of_items(design: Design, catalogue: Catalogue, arm: str, columns: Columns, items: Any) -> Observations:
     """Several values of one item are its epochs, and count as their mean."""
     texts = [catalogue.find(item) for item in ([items] if isinstance(items, str) or np.isscalar(items) else items)]
     if len(texts) != len(columns[design.metric.name]):
@@ -72,7 +72,7 @@ def of_items(design: Design, catalogue: Catalogue, arm: str, columns: Columns, i
     return of_columns(design, arm, columns)._replace(items=list(places), values=values)
 
 
-def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any]) -> Group:
+def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any]) -> Observations:
     """`given` has `mean`, `sd`, `skew` and `successes`: with guardrails, each by metric."""
     if design.items is not None or any(question.metric.derived for question in design.questions):
         raise InputError("items, ratios and covariates need each observation, which a summary does not give")
@@ -88,7 +88,7 @@ def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any]) -> Gr
         return _summary(question, checks.whole("n", n, 0, MAX_BUDGET), **own)
 
     try:
-        return Group(arm, tuple(map(of_metric, design.questions)))
+        return Observations(arm, tuple(map(of_metric, design.questions)))
     except InputError as error:
         raise InputError(f"summary of arm {arm!r}: {error}") from None
 
@@ -120,10 +120,10 @@ def _fitted(question: Question, summary: Summary) -> Summary:
 
 def of_table(
     design: Design, catalogue: Catalogue, table: tables.Table
-) -> Iterator[tuple[str | None, dict[str, Group]]]:
+) -> Iterator[tuple[str | None, dict[str, Observations]]]:
     """Each round's label, and its observations by arm."""
     for label, rows in itertools.groupby(table.groups, lambda row: row.round):
-        groups: dict[str, Group] = {}
+        groups: dict[str, Observations] = {}
         for row in rows:
             group = _of_table_group(design, catalogue, row)
             if group.arm in groups and (design.items is not None or design.user is not None):
@@ -133,7 +133,7 @@ def of_table(
         yield label, groups
 
 
-def _of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> Group:
+def _of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> Observations:
     """One arm's rows of one round."""
     try:
         arm = design.find(row.arm)
@@ -146,20 +146,20 @@ def _of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> 
         if len(row.moments) != len(design.questions) or design.metric.derived == isinstance(row.moments[0], Summary):
             raise InputError("the table was read without the design's columns; give tell_table the file itself")
         pairs = zip(design.questions, row.moments, strict=True)
-        return Group(arm, tuple(_fitted(q, m) if isinstance(m, Summary) and m.n else m for q, m in pairs))
+        return Observations(arm, tuple(_fitted(q, m) if isinstance(m, Summary) and m.n else m for q, m in pairs))
     except InputError as error:
         raise InputError(f"{row.where}, arm {row.arm!r}: {error}") from None
 
 
-def merged(one: Group, other: Group) -> Group:
+def merged(one: Observations, other: Observations) -> Observations:
     moments = tuple(a.merge(b) for a, b in zip(one.moments, other.moments, strict=True))  # type: ignore[arg-type]
     if one.items is None or one.values is None or other.items is None or other.values is None:
-        return Group(one.arm, moments)
+        return Observations(one.arm, moments)
     values = [[*a, *b] for a, b in zip(one.values, other.values, strict=True)]
-    return Group(one.arm, moments, [*one.items, *other.items], values)
+    return Observations(one.arm, moments, [*one.items, *other.items], values)
 
 
-def same(one: Group, other: Group) -> bool:
+def same(one: Observations, other: Observations) -> bool:
     """Whether two groups have the same moments, but for the order in which they were summed."""
 
     def alike(a: Moments, b: Moments) -> bool:
@@ -167,16 +167,16 @@ def same(one: Group, other: Group) -> bool:
         means = np.allclose(a.mean, b.mean, 1e-12, 1e-9 * scale)
         return bool(a.n == b.n and means and np.allclose(a.m2, b.m2, 1e-7, 1e-9 * a.n * scale**2, equal_nan=True))
 
-    return all(map(alike, one.moments, other.moments))
+    return all(map(alike, one.moments, other.moments, strict=True))
 
 
-def since(design: Design, before: Group, total: Group) -> Group:
+def since(design: Design, before: Observations, total: Observations) -> Observations:
     """The observations that turn one running total into the next."""
     n = total.n - before.n
     if n < 0:
         raise InputError(f"its running total of {total.n:,} is under the {before.n:,} observations already told")
     pairs = zip(design.questions, before.moments, total.moments, strict=True)
-    return Group(total.arm, tuple(_since(old, new, n, question.binary) for question, old, new in pairs))
+    return Observations(total.arm, tuple(_since(old, new, n, question.binary) for question, old, new in pairs))
 
 
 def _since(before: Any, total: Any, n: int, binary: bool) -> Any:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
+lazy from importlib.metadata import version
 
 from surearm.design import Design
 from surearm.experiment.events import Asked, Calibrated, Event, Told, decode, encode
@@ -20,7 +21,7 @@ from surearm.storage.log import Log, MemoryLog
 
 _TAIL = 300  # about the most entries that opening an experiment has to follow past its checkpoint
 _PACKAGE = Path(__file__).parents[1]
-_PARTS = ("course", "history", "corrections", "traffic", "splits", "grades", "numbering", "sources")
+_PARTS = ("progress", "history", "corrections", "traffic", "splits", "grades", "numbering", "sources")
 
 
 class Journal:
@@ -136,8 +137,6 @@ def _fingerprint() -> str:
     """A version number would miss an edit between releases. Without source to read, the number has to do."""
     sources = [path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))]
     if not sources:
-        from importlib.metadata import version
-
         sources = [version("surearm").encode()]
     return hashlib.sha256(b"".join(sources)).hexdigest()
 

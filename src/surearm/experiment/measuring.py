@@ -30,7 +30,7 @@ class Measuring:
         journal = self._journal
         with journal.step(True, journal.durable_asks):
             state = journal.state
-            if state.run.daily and state.course.open and not state.run.owed:
+            if state.run.daily and state.progress.open and not state.run.owed:
                 commands.close(journal)
             owed, state = commands.ask(journal), journal.state
             if journal.design.items is not None:

@@ -32,10 +32,10 @@ def round_of(journal: Journal, label: str, numbered: bool) -> int:
         alike = [_order(each) for each in state.sources.dates if each.isdigit() == label.isdigit()]
         if alike and _order(label) < max(alike):
             raise InputError(f"{label} is earlier than rounds already told and is none of them; tell it with its round")
-        number = state.run.round + (not state.course.open or any(told for _, told in state.counts().values()))
-    if number == state.run.round + 1 and state.course.open:
+        number = state.run.round + (not state.progress.open or any(told for _, told in state.counts().values()))
+    if number == state.run.round + 1 and state.progress.open:
         commands.close(journal)
-    if number > state.run.round and journal.state.course.finished:
+    if number > state.run.round and journal.state.progress.finished:
         raise InputError(f"the experiment finishes with round {state.run.round}; leave out the rows from {label} on")
     return number
 
@@ -69,8 +69,8 @@ def reach_day(journal: Journal, day: int, days: Collection[int]) -> bool:
     last = journal.state.run.rounds
     if day > last and last not in days and journal.state.run.round < last:
         return False
-    while day > journal.state.run.round and not journal.state.course.finished:
-        commands.close(journal) if journal.state.course.open else commands.ask(journal)
+    while day > journal.state.run.round and not journal.state.progress.finished:
+        commands.close(journal) if journal.state.progress.open else commands.ask(journal)
     return day <= journal.state.run.round
 
 

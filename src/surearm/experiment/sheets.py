@@ -17,13 +17,13 @@ import numpy as np
 from surearm.errors import InputError
 from surearm.experiment import commands, ingest, periods, versions
 from surearm.experiment.commands import Receipt
-from surearm.experiment.events import Group, Told, key_of, sheet_of, standing_tells
+from surearm.experiment.events import Observations, Told, key_of, sheet_of, standing_tells
 from surearm.experiment.journal import Journal
 from surearm.experiment.state import Sources
 from surearm.experiment.versions import Cell, Cells
 from surearm.tables import Table
 
-Parts = list[tuple[str | None, dict[str, Group]]]
+Parts = list[tuple[str | None, dict[str, Observations]]]
 
 _CHOOSE = "If it takes their place, tell it with --replace; if its rows are all new, with --add"
 _LEAST_RESTATED = 0.75  # of a day's observations: late data does not make a day shrink
@@ -58,7 +58,7 @@ class _Held(NamedTuple):
     cell: Cell
     key: str
     sheet: str
-    group: Group
+    group: Observations
 
 
 class Sheet:
@@ -181,7 +181,7 @@ class Sheet:
         for each in old:
             self.restated[each.cell[0]] += each.group.n
 
-    def _event(self, groups: list[Group], number: int | None) -> Told:
+    def _event(self, groups: list[Observations], number: int | None) -> Told:
         told = Told(number or 0, time(), groups, digest=self.digest, marks=[self.digest], replaces=bool(self.restated))
         if self.receipt.key is None:
             told.key, told.sheet = self.key, self.note
@@ -189,7 +189,7 @@ class Sheet:
             told.of, told.sheet = self.receipt.key, {"key": self.note["key"]} if "key" in self.note else None
         return told
 
-    def _record(self, groups: Iterable[Group], number: int | None, label: str | None = None) -> None:
+    def _record(self, groups: Iterable[Observations], number: int | None, label: str | None = None) -> None:
         if listed := list(groups):
             told = self._event(listed, number)
             told.date = label if label != str(number) else None
@@ -226,7 +226,7 @@ class Sheet:
 
     # A table without rounds.
 
-    def _tell_sheet(self, groups: dict[str, Group]) -> None:
+    def _tell_sheet(self, groups: dict[str, Observations]) -> None:
         repeated = [] if self.add else self._repeated_sheets()
         if repeated and not self.replace:
             by_day = " A growing export needs --round-column, to name each row's day." * bool(self.design.days)
@@ -242,7 +242,7 @@ class Sheet:
             return
         self._record(groups.values(), self.round)
 
-    def _last_sheet(self, groups: dict[str, Group]) -> str:
+    def _last_sheet(self, groups: dict[str, Observations]) -> str:
         """A table too small or too changed to be known again replaces the last one, unless others could be meant."""
         sheets, last = self.journal.state.sources.sheets, self.held[-1].sheet
         own = [each.cell for each in self.held if each.sheet == last]
@@ -251,11 +251,11 @@ class Sheet:
             return last
         raise InputError(f"this table repeats no earlier one: name the {self.period} that it replaces with --round")
 
-    def _tell_version(self, sheets: list[str], groups: dict[str, Group]) -> None:
+    def _tell_version(self, sheets: list[str], groups: dict[str, Observations]) -> None:
         held = [each for each in self.held if each.sheet in sheets]
         old, state = _cells(held), self.journal.state
         latest = max((number for number, _ in old), default=state.run.round)
-        if any(n > 0 for n in versions.growth(old, groups).values()) and (self.round or not state.course.finished):
+        if any(n > 0 for n in versions.growth(old, groups).values()) and (self.round or not state.progress.finished):
             latest = commands.reach(self.journal, self.round)
         if self.design.days and any(number != latest for number, _ in old):
             raise InputError("this table holds rows of an earlier day: name that with --round, or use --round-column")
@@ -303,7 +303,7 @@ class Sheet:
             if groups:
                 self._record(groups, number if label is None else self._round_of(label), label)
 
-    def _tell_days(self, old: list[_Held], news: list[tuple[Any, str | None, list[Group]]]) -> None:
+    def _tell_days(self, old: list[_Held], news: list[tuple[Any, str | None, list[Observations]]]) -> None:
         days, today = [day for day, _, _ in news], self.journal.state.run.round if old else 0
         with self.journal.restating():
             self._withdraw(old)
@@ -318,7 +318,7 @@ class Sheet:
             self.said.append(f"Left out {self.left_out:,} observations from after the experiment's last day.")
 
     def _refuse_restating(
-        self, old: list[_Held], cells: Mapping[tuple[Any, str], Group], labels: Mapping[Any, str | None]
+        self, old: list[_Held], cells: Mapping[tuple[Any, str], Observations], labels: Mapping[Any, str | None]
     ) -> None:
         for number in sorted({each.cell[0] for each in old}):
             before = _cells(each for each in old if each.cell[0] == number)
@@ -365,13 +365,13 @@ class Sheet:
             if news := [group for arm, own in fresh.items() for group in self._of_rows(arm, own)]:
                 self._record(news, self._round_of(label), label)
 
-    def _of_rows(self, arm: str, rows: dict[str, tuple[float, ...]]) -> list[Group]:
+    def _of_rows(self, arm: str, rows: dict[str, tuple[float, ...]]) -> list[Observations]:
         names = [question.metric.name for question in self.design.questions]
         columns = dict(zip(names, np.array(list(rows.values())).T, strict=False))
         return [ingest.of_items(self.design, self.journal.state.catalogue, arm, columns, rows)] if rows else []
 
     def _tell_totals(self, parts: Parts) -> None:
-        totals: dict[str, Group] = {}
+        totals: dict[str, Observations] = {}
         for (_, arm), _, _, group in self.held:
             totals[arm] = ingest.merged(totals[arm], group) if arm in totals else group
         places = {(group.round, self.design.find(group.arm)): group.where for group in self.table.groups}
@@ -400,7 +400,7 @@ def unprinted(sources: Sources) -> list[str]:
     return [key for key in dict.fromkeys(sources.seen.values()) if key not in sources.sheets]
 
 
-def _unchanged(old: Cells, new: Mapping[Any, Group]) -> set[Cell]:
+def _unchanged(old: Cells, new: Mapping[Any, Observations]) -> set[Cell]:
     return {cell for cell, group in old.items() if cell in new and ingest.same(group, new[cell])}
 
 
@@ -411,5 +411,5 @@ def _cells(held: Iterable[_Held]) -> Cells:
     return cells
 
 
-def _rows(group: Group) -> dict[str, tuple[float, ...]]:
+def _rows(group: Observations) -> dict[str, tuple[float, ...]]:
     return dict(zip(group.items or (), zip(*group.values or (), strict=True), strict=True))

@@ -25,7 +25,7 @@ from surearm.experiment.events import (
     Event,
     Failed,
     Finished,
-    Group,
+    Observations,
     Retracted,
     Told,
     key_of,
@@ -62,7 +62,7 @@ class History:
 
 
 @dataclass
-class Course:
+class Progress:
     """Where the experiment stands."""
 
     open: bool = False
@@ -96,7 +96,7 @@ class State:
         self.run, self.arms = self.engine.run, self.engine.arms
         self.names, self.rows = [*design.contenders, design.control or ""], design.rows
         self.events = 0
-        self.course, self.history, self.corrections = Course(), History(), Corrections()
+        self.progress, self.history, self.corrections = Progress(), History(), Corrections()
         self.traffic, self.splits = TrafficLog(self.run.rounds, self.run.budget), Splits()
         self.grades, self.numbering = Grades(design.control), Numbering()
         self.series: dict[str, Series] = {}
@@ -115,7 +115,7 @@ class State:
     @classmethod
     def of_log(
         cls, design: Design, calibration: Calibrated | None, events: Sequence[Event], *, excess: bool = True
-    ) -> "State":
+    ) -> State:
         """Fold a whole log, without retracted data, and with late data in its round."""
         state = cls(design, calibration)
         late: dict[int, list[tuple[int, Event]]] = {}
@@ -161,7 +161,7 @@ class State:
         return bool(self.run.rounds) or self.design.control is not None or self.design.items is not None
 
     def is_open(self, round_number: int) -> bool:
-        return self.course.open and round_number == self.run.round
+        return self.progress.open and round_number == self.run.round
 
     def apply(self, number: int, event: Event) -> bool:
         """Follow an event. What it says was decided stands, whatever the data now say.
@@ -193,8 +193,8 @@ class State:
         return self._proposal
 
     def _asked(self, event: Asked) -> None:
-        run, course = self.run, self.course
-        if course.open:
+        run, progress = self.run, self.progress
+        if progress.open:
             self._close()
         if self._proposal is not event.asks and self.proposal() != tuple(map(tuple, event.asks)):
             for row in self.listed():
@@ -204,13 +204,13 @@ class State:
                 request(run, self.arms, self.rows[name], n)
             run.owed, run.ranked = prune(run, self.arms), False
         run.round, run.last, self._proposal = event.round, event.last, None
-        course.open, course.opened_at, course.asks = True, run.spent, event.asks
-        course.started = course.started or event.time
+        progress.open, progress.opened_at, progress.asks = True, run.spent, event.asks
+        progress.started = progress.started or event.time
         if run.daily:
-            course.days.append(event.asks)
+            progress.days.append(event.asks)
 
     def _told(self, event: Told) -> bool:
-        run, timely = self.run, self.course.open and event.round == self.run.round
+        run, timely = self.run, self.progress.open and event.round == self.run.round
         if not timely and self.rounds_matter:
             return False
         for group in event.groups:
@@ -230,8 +230,8 @@ class State:
                 self.numbering.take(group.arm, event.start, n, scored=True)
             if event.order is not None and isinstance(group.moments[0], Summary):
                 self.series.setdefault(group.arm, Series()).add(group.moments[0], event.order)
-        if event.time > (self.course.updated or 0.0):
-            self.course.updated = event.time
+        if event.time > (self.progress.updated or 0.0):
+            self.progress.updated = event.time
         if event.marks:
             self.sources.seen |= dict.fromkeys(event.marks, key_of(self.events, event))
         if event.sheet:
@@ -246,7 +246,7 @@ class State:
             self.corrections.follow(event)
         return True
 
-    def _observe(self, group: Group, row: int, round_number: int) -> None:
+    def _observe(self, group: Observations, row: int, round_number: int) -> None:
         _, _, claims, evidence = self.engine
         for m, moments in enumerate(group.moments):
             claim = claims[m]
@@ -293,23 +293,23 @@ class State:
 
     def _finished(self, event: Finished) -> None:
         self._close()
-        self.course.finished, self.course.hopeless = True, event.hopeless
+        self.progress.finished, self.progress.hopeless = True, event.hopeless
         self.corrections.follow(event)
 
     def _close(self) -> None:
-        run, course = self.run, self.course
-        if not course.open:
+        run, progress = self.run, self.progress
+        if not progress.open:
             return
         first = self.arms[self.arms[0].listing]
         if run.listed == 1 and first.asked == first.told:
-            self.traffic.add(run.round, course.opened_at, first.asked, None)
+            self.traffic.add(run.round, progress.opened_at, first.asked, None)
         else:
             counts = self.counts()
-            self.traffic.add(run.round, course.opened_at, sum(asked for asked, _ in counts.values()), counts)
+            self.traffic.add(run.round, progress.opened_at, sum(asked for asked, _ in counts.values()), counts)
             if not run.scarce:
                 self.splits.add(run, {self.names[row]: each for row, each in counts.items()})
         close_round(self.engine)
-        course.open, course.empty = False, 0 if run.spent > course.opened_at else course.empty + 1
+        progress.open, progress.empty = False, 0 if run.spent > progress.opened_at else progress.empty + 1
         if self.grades.failed:
             self._retire()
         if run.spent >= self.history.due or run.finished:
@@ -337,7 +337,7 @@ class State:
 
     def _dropped(self, event: Dropped) -> None:
         drop(self.engine, self.rows[event.arm])
-        if not self.course.open:
+        if not self.progress.open:
             unlist_dropped(self.run, self.arms)
 
     def _calibrated(self, event: Calibrated) -> None:
@@ -352,12 +352,12 @@ class State:
 
     def counts(self) -> dict[int, list[int]]:
         """What the open round asked of each row and what it got, leaving out a paired control, which follows them."""
-        rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.course.open else []
+        rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.progress.open else []
         left_out = self.run.arms if self.run.paired else None
         return {r: [self.arms[r].asked, self.arms[r].told] for r in rows if r != left_out and not self.is_dropped(r)}
 
     def owed(self) -> dict[str, int]:
-        rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.course.open else []
+        rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.progress.open else []
         return {self.names[r]: n for r in rows if (n := self.arms[r].asked - self.arms[r].told) > 0}
 
     def todo(self) -> dict[str, list[Any]]:

@@ -15,6 +15,7 @@ from surearm.experiment.events import Calibrated
 from surearm.experiment.journal import Journal
 from surearm.experiment.state import State
 from surearm.stats.quantiles import score_beyond
+lazy from surearm.simulation.calibration import calibrate, calibration_reps
 
 _FEW_EVENTS = 30  # for each arm
 _REFIT_EXCEEDANCES = 600  # a bar for one experiment's traffic serves no other, so it gets fewer runs
@@ -40,8 +41,6 @@ def method(design: Design) -> str:
 def calibration(design: Design, traffic: Traffic | None = None, number: int = 0) -> Calibrated:
     bar = 0.0
     if design.false_rate is not None:
-        from surearm.simulation.calibration import calibrate, calibration_reps
-
         reps = traffic and min(calibration_reps(design), math.ceil(_REFIT_EXCEEDANCES / design.false_rate))
         readings = [traffic, traffic.as_asked] if traffic and traffic.as_asked else [traffic]
         bar = max(calibrate(design, traffic=each, reps=reps) for each in readings)
@@ -51,7 +50,7 @@ def calibration(design: Design, traffic: Traffic | None = None, number: int = 0)
 def _traffic(state: State) -> Traffic | None:
     """What the bar must fit: the plan while the rounds are to come, unless every round is a look."""
     run = state.run
-    if state.design.false_rate is None or not (state.course.finished or run.stop_early):
+    if state.design.false_rate is None or not (state.progress.finished or run.stop_early):
         return None
     cut_short = state.corrections.unspent and not run.stop_early
     end = (run.round if state.traffic.by_round else run.spent) if cut_short else None
@@ -106,7 +105,7 @@ def weighed(state: State) -> Engine:
     """A copy of the engine with the open round counted in, and the evidence for its recommended arm."""
     run, arms, claims, evidence = state.engine
     engine = Engine(copy.copy(run), [copy.copy(a) for a in arms], copy.deepcopy(claims), list(map(copy.copy, evidence)))
-    if run.controlled and state.course.open:
+    if run.controlled and state.progress.open:
         compare_with_control(engine)
     refresh(engine)
     certify(engine)
@@ -121,11 +120,11 @@ def judge(journal: Journal) -> Judgement:
     state = journal.current()
     design, engine = state.design, weighed(state)
     run, bar, objection = engine.run, None, None
-    if state.course.finished and run.evidence > 0:
+    if state.progress.finished and run.evidence > 0:
         run.bar = bar = bar_of(state)
     elif state.calibration and state.calibration.method == method(design):
         bar = state.calibration.bar or None
-    certified = state.course.finished and certify(engine)
+    certified = state.progress.finished and certify(engine)
     if certified:
         objection = peeking.objection(
             engine,

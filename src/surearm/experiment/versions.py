@@ -13,18 +13,18 @@ import numpy as np
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.experiment import ingest
-from surearm.experiment.events import Group
+from surearm.experiment.events import Observations
 from surearm.tables import Table
 
 Cell = tuple[int, str]  # a round and an arm
-Cells = dict[Cell, Group]
+Cells = dict[Cell, Observations]
 
 
-def total(groups: Iterable[Group]) -> Group:
+def total(groups: Iterable[Observations]) -> Observations:
     return functools.reduce(ingest.merged, groups)
 
 
-def growth(old: Cells, groups: Mapping[str, Group]) -> dict[str, int]:
+def growth(old: Cells, groups: Mapping[str, Observations]) -> dict[str, int]:
     """How many more observations each arm has."""
     found = {arm: group.n for arm, group in groups.items()}
     for (_, arm), group in old.items():
@@ -32,7 +32,7 @@ def growth(old: Cells, groups: Mapping[str, Group]) -> dict[str, int]:
     return found
 
 
-def spread(design: Design, table: Table, groups: Mapping[str, Group], old: Cells, latest: int) -> Cells:
+def spread(design: Design, table: Table, groups: Mapping[str, Observations], old: Cells, latest: int) -> Cells:
     """The new version's cells. An arm's rows stay in the rounds that had them, and any more go to the `latest`."""
     before, more = _by_arm(old, groups), growth(old, groups)
     rests = {arm: latest if more[arm] > 0 else max(before[arm]) for arm in groups}
@@ -57,18 +57,18 @@ def begins_with(design: Design, table: Table, old: Cells) -> bool:
     return found and any(np.any(group.moments[0].m2 > 0) for group in old.values())
 
 
-def _by_arm(cells: Cells, arms: Iterable[str]) -> dict[str, dict[int, Group]]:
-    found: dict[str, dict[int, Group]] = {arm: {} for arm in arms}
+def _by_arm(cells: Cells, arms: Iterable[str]) -> dict[str, dict[int, Observations]]:
+    found: dict[str, dict[int, Observations]] = {arm: {} for arm in arms}
     for number, arm in sorted(cells):
         found.setdefault(arm, {})[number] = cells[number, arm]
     return found
 
 
 def _cut(
-    design: Design, table: Table, before: Mapping[str, Mapping[int, Group]], rests: Mapping[str, int]
-) -> dict[str, dict[int, Group]]:
+    design: Design, table: Table, before: Mapping[str, Mapping[int, Observations]], rests: Mapping[str, int]
+) -> dict[str, dict[int, Observations]]:
     """Each arm's rounds, if its rows still stand in the order in which they were told. One round takes the rest."""
-    cut: dict[str, dict[int, Group]] = {}
+    cut: dict[str, dict[int, Observations]] = {}
     most = 10**7  # observations that an arm's counted rows are spelled out to
     for row in table.groups:
         arm, start = design.find(row.arm), 0
@@ -84,8 +84,12 @@ def _cut(
 
 
 def _subtract(
-    design: Design, before: Mapping[int, Group], rest: int, whole: Group, cut: dict[int, Group] | None
-) -> dict[int, Group]:
+    design: Design,
+    before: Mapping[int, Observations],
+    rest: int,
+    whole: Observations,
+    cut: dict[int, Observations] | None,
+) -> dict[int, Observations]:
     """Leave all rounds but one as they are. Failing that, without a control any cut gives the right totals."""
     rounds = {number: group for number, group in before.items() if number != rest}
     with suppress(InputError):

@@ -14,7 +14,7 @@ class Question(NamedTuple):
     """What a design asks of one metric: of its outcome, or of a guardrail."""
 
     metric: Metric
-    model: "Model"  # the one that scores it
+    model: Model  # the one that scores it
     binary: bool  # its values are 0 or 1
     target: float
     sign: float  # -1 for "below"
@@ -57,7 +57,7 @@ class Model(ABC):
         """Fill in the moments that a summary lacks, or refuse it. Skew of sign `bad_tail` favours a false verdict."""
 
     @abstractmethod
-    def for_calibration(self, question: Question) -> tuple["Model", float]:
+    def for_calibration(self, question: Question) -> tuple[Model, float]:
         """The model and the target, to be exceeded, that are calibrated in this one's place. A margin is set apart."""
 
     @property
@@ -76,8 +76,8 @@ def _no_pool(claim: Claim, evidence: list[Evidence]) -> None:
 
 @kernel
 def judge_by_score(claim: Claim, evidence: list[Evidence], row: int) -> float:
-    own = evidence[row]
-    fast, was_exact, claim.exact = own.score, claim.exact, True
-    invoke(claim.score, claim, own, evidence[claim.control])
-    claim.judged, claim.exact, own.score = own.score, was_exact, fast
+    sample = evidence[row]
+    fast, was_exact, claim.exact = sample.score, claim.exact, True
+    invoke(claim.score, claim, sample, evidence[claim.control])
+    claim.judged, claim.exact, sample.score = sample.score, was_exact, fast
     return claim.judged

@@ -64,31 +64,31 @@ _memo = declare(_Memo)
 
 
 @kernel
-def _score(claim: Claim, own: Evidence, control: Evidence) -> None:
-    good, level = math.floor(own.count * (own.mean + claim.rate) + 0.5), claim.rate + claim.margin
-    a, b = good + level, own.count - good + 1 - level
-    own.size = own.count
-    own.effect = own.mean / math.sqrt(claim.rate * (1 - claim.rate))
+def _score(claim: Claim, sample: Evidence, control: Evidence) -> None:
+    good, level = math.floor(sample.count * (sample.mean + claim.rate) + 0.5), claim.rate + claim.margin
+    a, b = good + level, sample.count - good + 1 - level
+    sample.size = sample.count
+    sample.effect = sample.mean / math.sqrt(claim.rate * (1 - claim.rate))
     if min(a, b) >= (2000 if claim.exact else 1):
-        own.score = saddlepoint_score(a, b, level)
+        sample.score = saddlepoint_score(a, b, level)
         return
     memo = _memo(claim)
-    if memo.count != own.count or memo.good != good or memo.level != level:
-        memo.count, memo.good, memo.level, memo.score = own.count, good, level, exact_score(a, b, level)
-    own.score = memo.score
+    if memo.count != sample.count or memo.good != good or memo.level != level:
+        memo.count, memo.good, memo.level, memo.score = sample.count, good, level, exact_score(a, b, level)
+    sample.score = memo.score
 
 
 @kernel
-def _score_lift(claim: Claim, own: Evidence, control: Evidence) -> None:
+def _score_lift(claim: Claim, sample: Evidence, control: Evidence) -> None:
     """The signed root of the likelihood ratio against the likeliest pair of rates that just meets the margin."""
-    distance, own.size = contrast(claim, own, control)
-    own.score = own.effect = 0.0
-    if own.size == 0:
+    distance, sample.size = contrast(claim, sample, control)
+    sample.score = sample.effect = 0.0
+    if sample.size == 0:
         return
     factor = control_factor(claim, control)
-    own_n, other_n = own.weight**2 / own.own2, own.weight**2 / own.other2
-    other = own.control_sum / own.weight + claim.rate
-    mine = other + own.gap_sum / own.weight
+    own_n, other_n = sample.weight**2 / sample.arm_noise, sample.weight**2 / sample.control_noise
+    other = sample.control_sum / sample.weight + claim.rate
+    mine = other + sample.gap_sum / sample.weight
     offset = mine - distance - factor * other  # at the margin, the arm's rate is factor * the control's + offset
     low, high = max(0.0, -offset / factor), min(1.0, (1 - offset) / factor)
     edge = 1e-3 * (high - low) / (own_n + other_n)
@@ -104,8 +104,8 @@ def _score_lift(claim: Claim, own: Evidence, control: Evidence) -> None:
         null = null + slope / info if low < null + slope / info < high else (low + high) / 2
     rate = factor * null + offset
     variance = rate * (1 - rate) / own_n + factor * factor * null * (1 - null) / other_n
-    own.effect = distance / math.sqrt(variance * own.size)
+    sample.effect = distance / math.sqrt(variance * sample.size)
     square = 2 * (own_n * divergence(mine, rate) + other_n * divergence(other, null))
     if distance > 0:
         square = min(square, distance * distance / variance)
-    own.score = math.copysign(math.sqrt(square * own.size / (own.size + 1)), distance)
+    sample.score = math.copysign(math.sqrt(square * sample.size / (sample.size + 1)), distance)

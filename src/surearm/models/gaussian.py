@@ -79,12 +79,12 @@ class Gaussian(Model):
 
 
 @kernel
-def _score(claim: Claim, own: Evidence, control: Evidence) -> None:
-    distance, size = contrast(claim, own, control)
+def _score(claim: Claim, sample: Evidence, control: Evidence) -> None:
+    distance, size = contrast(claim, sample, control)
     weight = size + claim.prior_weight
-    own.size = size
-    own.effect = distance / claim.sigma
-    own.score = (claim.prior_sum + size * distance) / (claim.sigma * math.sqrt(weight)) if weight > 0 else 0.0
+    sample.size = size
+    sample.effect = distance / claim.sigma
+    sample.score = (claim.prior_sum + size * distance) / (claim.sigma * math.sqrt(weight)) if weight > 0 else 0.0
 
 
 @kernel
@@ -104,16 +104,16 @@ def _judge(claim: Claim, evidence: list[Evidence], row: int) -> float:
 
     It needs some to spare, since the wrong sigma steered the allocation away from the one that was calibrated.
     """
-    own, control = evidence[row], evidence[claim.control]
+    sample, control = evidence[row], evidence[claim.control]
     m2, df = 0.0, 0
     for j in range(claim.first, claim.control + 1):
         if not evidence[j].excluded:
             m2 += evidence[j].m2
             df += evidence[j].df
-    claim.judged = own.score
-    claim.contradicted = _too_wide(claim, m2, df) or _too_wide(claim, own.m2 + control.m2, own.df + control.df)
+    claim.judged = sample.score
+    claim.contradicted = _too_wide(claim, m2, df) or _too_wide(claim, sample.m2 + control.m2, sample.df + control.df)
     if not (claim.contradicted and claim.calibrated):
-        return own.score
+        return sample.score
     spread.pool(claim, evidence)
-    score, sd, _, _ = spread.read(claim, own, control, min(0.0, claim.prior_sum))
-    return min(own.score, score * (claim.sigma / max(sd, claim.sigma)) ** 0.25)
+    score, sd, _, _ = spread.read(claim, sample, control, min(0.0, claim.prior_sum))
+    return min(sample.score, score * (claim.sigma / max(sd, claim.sigma)) ** 0.25)

@@ -35,13 +35,13 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
     m2 = m3 = widest = 0.0
     df = 0
     for i in range(claim.first, claim.control + 1):
-        own = evidence[i]
-        if own.df > 0 and not own.excluded:
-            m2 += own.m2
-            m3 += own.m3
-            df += own.df
-            if own.m2 > widest * own.df:
-                widest = own.m2 / own.df
+        sample = evidence[i]
+        if sample.df > 0 and not sample.excluded:
+            m2 += sample.m2
+            m3 += sample.m3
+            df += sample.df
+            if sample.m2 > widest * sample.df:
+                widest = sample.m2 / sample.df
     shared.variance = shared.skew = claim.rarity = 0.0
     claim.blind = m2 == 0
     if claim.blind:
@@ -52,19 +52,19 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
         return
     calm_m2, calm_df = 0.0, 0
     for i in range(claim.first, claim.control + 1):
-        own = evidence[i]
-        calm = (own.m2 * df <= m2 * own.df) & (not own.excluded)  # a branch here would be a coin toss
-        calm_m2 += calm * own.m2
-        calm_df += calm * own.df
+        sample = evidence[i]
+        calm = (sample.m2 * df <= m2 * sample.df) & (not sample.excluded)  # a branch here would be a coin toss
+        calm_m2 += calm * sample.m2
+        calm_df += calm * sample.df
     if calm_m2 > 0 and widest * calm_df > _WIDE * calm_m2:
         m2, m3 = _capped_moments(claim, evidence, _WIDE * calm_m2 / calm_df, widest)
     shared.variance = m2 / df
     shared.skew = m3 / m2
     third = min(0.0, shared.skew * shared.variance)
     for i in range(claim.first, claim.control if claim.sign < 0 else 0):
-        own = evidence[i]
-        if 4 * own.df > df and not own.excluded:
-            third = min(third, _hidden_third(claim, own, shared.variance, 0.0) / 4)
+        sample = evidence[i]
+        if 4 * sample.df > df and not sample.excluded:
+            third = min(third, _hidden_third(claim, sample, shared.variance, 0.0) / 4)
     claim.rarity = (third / shared.variance) ** 2 / shared.variance
     if claim.sign < 0 and not (claim.value_range or claim.within_rounds or claim.paired):
         claim.rarity += _UNSEEN_RARITY
@@ -75,74 +75,76 @@ def _capped_moments(claim: Claim, evidence: list[Evidence], cap: float, widest: 
     """Sum the moments with wide arms scaled down, unless rare bad values make them wide: those warn of the rest."""
     m2 = m3 = 0.0
     for i in range(claim.first, claim.control + 1):
-        own = evidence[i]
-        if own.df > 0 and not own.excluded:
+        sample = evidence[i]
+        if sample.df > 0 and not sample.excluded:
             scale = 1.0
-            variance = own.m2 / own.df
+            variance = sample.m2 / sample.df
             if variance > cap:
-                skew = own.m3 / (own.m2 * math.sqrt(own.m2 / own.count))
-                if skew > -1.5 or (variance == widest and skew * skew < own.count / 2):
+                skew = sample.m3 / (sample.m2 * math.sqrt(sample.m2 / sample.count))
+                if skew > -1.5 or (variance == widest and skew * skew < sample.count / 2):
                     scale = cap / variance
-            m2 += scale * own.m2
-            m3 += scale * math.sqrt(scale) * own.m3
+            m2 += scale * sample.m2
+            m3 += scale * math.sqrt(scale) * sample.m3
     return m2, m3
 
 
 @kernel
-def _variance(shared: Pool, own: Evidence, borrowed: float) -> float:
+def _variance(shared: Pool, sample: Evidence, borrowed: float) -> float:
     """The pool can raise an arm's variance, and never lower it."""
-    if own.m2 == 0:
+    if sample.m2 == 0:
         return shared.variance
-    weight = borrowed * (own.m2 < shared.variance * own.df)
-    return (own.m2 + weight * shared.variance) / (own.df + weight)
+    weight = borrowed * (sample.m2 < shared.variance * sample.df)
+    return (sample.m2 + weight * shared.variance) / (sample.df + weight)
 
 
 @kernel
-def _hidden_third(claim: Claim, own: Evidence, variance: float, distance: float) -> float:
+def _hidden_third(claim: Claim, sample: Evidence, variance: float, distance: float) -> float:
     """Where large values are the bad ones and none can be negative, a small sample hides the long tail that such
     values tend to have. So the skew is taken to be a lognormal's, until there are enough values to show it.
     Returns the most that the third moment is taken to be."""
-    level = claim.origin - own.mean
-    if claim.sign > 0 or claim.value_range or level <= 0 or own.m2 == 0 or claim.paired:
+    level = claim.origin - sample.mean
+    if claim.sign > 0 or claim.value_range or level <= 0 or sample.m2 == 0 or claim.paired:
         return math.inf
-    seen = own.m2 / own.count
-    if -own.m3 / own.count < seen * (seen / level - level) * (1 - 1e-9):  # only negative values give so little skew
+    seen = sample.m2 / sample.count
+    if -sample.m3 / sample.count < seen * (seen / level - level) * (
+        1 - 1e-9
+    ):  # only negative values give so little skew
         return math.inf
     luck = math.pow(1 + distance / level, 0.15)  # a sample that is spared the tail is too even, too
     variation = min(luck * math.sqrt(variance) / level, _WIDEST_LOGNORMAL)
     skew = variation * (3 + variation * variation)
-    return -variance * math.sqrt(variance) * skew / (1 + own.count / (_TO_SHOW_SKEW * skew * skew))
+    return -variance * math.sqrt(variance) * skew / (1 + sample.count / (_TO_SHOW_SKEW * skew * skew))
 
 
 @kernel
-def _unspoilt(distance: float, n: float, reach: float) -> float:
+def unseen_score(distance: float, n: float, reach: float) -> float:
     """The score at which n values rule out the share of others, each `reach` away, that would undo this distance."""
     surprise = -n * math.log1p(-min(0.999, abs(distance) / reach))
     return math.copysign(max(0.0, tail_score(-surprise - math.log1p(math.exp(-surprise)))), distance)
 
 
 @kernel
-def read(claim: Claim, own: Evidence, control: Evidence, prior_sum: float) -> tuple[float, float, float, float]:
+def read(claim: Claim, sample: Evidence, control: Evidence, prior_sum: float) -> tuple[float, float, float, float]:
     """Return the arm's score, the standard deviation that it rests on, its size, and its effect."""
     shared = pool_of(claim)
-    distance, size = contrast(claim, own, control)
+    distance, size = contrast(claim, sample, control)
     borrowed = _BORROWED_IN_CALIBRATION if shared.unaided else _BORROWED
-    variance = _variance(shared, own, borrowed)
+    variance = _variance(shared, sample, borrowed)
     if size == 0:
         return 0.0, math.sqrt(variance), size, 0.0
-    count = min(own.count, control.count) if claim.within_rounds else own.count
+    count = min(sample.count, control.count) if claim.within_rounds else sample.count
     if variance == 0:
         reach = claim.value_range or abs(distance) + max(shared.span, abs(distance))
-        z = _unspoilt(distance, count, reach) if abs(distance) > 1e-13 * abs(own.mean) else 0.0
+        z = unseen_score(distance, count, reach) if abs(distance) > 1e-13 * abs(sample.mean) else 0.0
         return z, 0.0, size, z / math.sqrt(size + 1)
-    third = min(own.m3 / own.count, shared.skew * variance)
+    third = min(sample.m3 / sample.count, shared.skew * variance)
     if claim.sign < 0 and distance > 0:
-        third = min(third, _hidden_third(claim, own, variance, distance))
+        third = min(third, _hidden_third(claim, sample, variance, distance))
     if claim.within_rounds:
         other = _variance(shared, control, borrowed)
         other_third = max(0.0, control.m3 / control.count, shared.skew * other)  # its skew never excuses the arm's
         factor = control_factor(claim, control)
-        variance, third = contrast_moments(own, factor, size, variance, third, other, other_third)
+        variance, third = contrast_moments(sample, factor, size, variance, third, other, other_third)
     sd = math.sqrt(variance)
     total = prior_sum + size * distance
     square = (total / variance) * (total / (size + 1))
@@ -150,25 +152,25 @@ def read(claim: Claim, own: Evidence, control: Evidence, prior_sum: float) -> tu
         x = -1.5 * (third / variance) * (distance / variance)
         if third < 0 and x > 1e-5:
             square *= 2 * (x - math.log1p(x)) / (x * x)
-        square /= 1 + square / (2 * own.count)  # as Student's t does: few observations cannot give certainty
+        square /= 1 + square / (2 * sample.count)  # as Student's t does: few observations cannot give certainty
         if claim.value_range and distance * count < claim.value_range * (square + 3):
-            square = min(square, _unspoilt(distance, count, claim.value_range) ** 2)
+            square = min(square, unseen_score(distance, count, claim.value_range) ** 2)
     return math.copysign(math.sqrt(square), total), sd, size, distance / sd
 
 
 @kernel
-def score(claim: Claim, own: Evidence, control: Evidence) -> None:
-    own.score, _, own.size, own.effect = read(claim, own, control, claim.prior_sum)
+def score(claim: Claim, sample: Evidence, control: Evidence) -> None:
+    sample.score, _, sample.size, sample.effect = read(claim, sample, control, claim.prior_sum)
 
 
 @kernel
 def judge(claim: Claim, evidence: list[Evidence], row: int) -> float:
     """What a hopeful prior mean adds depends on the unknown scale and cannot be calibrated, so it earns nothing."""
-    own, shared = evidence[row], pool_of(claim)
-    claim.judged = own.score
+    sample, shared = evidence[row], pool_of(claim)
+    claim.judged = sample.score
     if not (claim.calibrating or (claim.prior_sum > 0 and claim.calibrated)):
-        return own.score
+        return sample.score
     prior_sum, claim.prior_sum, shared.unaided = claim.prior_sum, min(0.0, claim.prior_sum), claim.calibrating
-    invoke(claim.score, claim, own, evidence[claim.control])
-    earned, own.score, claim.prior_sum, shared.unaided = own.score, claim.judged, prior_sum, False
+    invoke(claim.score, claim, sample, evidence[claim.control])
+    earned, sample.score, claim.prior_sum, shared.unaided = sample.score, claim.judged, prior_sum, False
     return earned

@@ -33,7 +33,7 @@ class Stated:
     guardrail_means: Mapping[str, Any]
 
     @classmethod
-    def checked(cls, design: Design, baseline: Any, sigma: Any, correlation: Any, guardrail_means: Any) -> "Stated":
+    def checked(cls, design: Design, baseline: Any, sigma: Any, correlation: Any, guardrail_means: Any) -> Stated:
         if baseline is not None:
             if design.control is None:
                 raise InputError(

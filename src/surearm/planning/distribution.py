@@ -20,7 +20,7 @@ class Distribution:
     second: float
 
     @classmethod
-    def parse(cls, text: str) -> "Distribution | None":
+    def parse(cls, text: str) -> Distribution | None:
         """Return None for text that does not look like a distribution at all."""
         match = _CALL.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
         if match is None:
@@ -28,7 +28,7 @@ class Distribution:
         try:
             first, second = (checks.number("a parameter", float(part)) for part in match[2].split(","))
             valid = {"normal": second > 0, "uniform": second > first, "beta": min(first, second) > 0}[match[1].lower()]
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise InputError(f"cannot read the distribution {text[:100]!r}; write {_FORMS}") from None
         if not valid:
             raise InputError(f"{text!r} is no distribution: in {_FORMS}, sd, a and b exceed 0, and high exceeds low")

@@ -90,7 +90,7 @@ class Plan(Reportable, Answer):
     daily: float | None = None
     relative: bool = False
     notes: tuple[str, ...] = ()
-    easy: "Plan | None" = None
+    easy: Plan | None = None
     null_rate: float | None = None
     looser: Answer | None = None
 
@@ -130,7 +130,7 @@ class Plan(Reportable, Answer):
     def _document(self, *, brief: bool = False) -> Document:
         return _page(self)
 
-    def parts(self) -> "list[tuple[str, Plan]]":
+    def parts(self) -> list[tuple[str, Plan]]:
         """The plan for each scenario, with the words that introduce it."""
         return [("Hard scenario: ", self), ("Easy scenario: ", self.easy)] if self.easy else [("", self)]
 

@@ -1,7 +1,5 @@
 """True means in plain words: "2 of 40 arms are 0.1 better, the rest 0.05 worse"."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple

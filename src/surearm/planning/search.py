@@ -139,7 +139,7 @@ class _Line(NamedTuple):
     leverage: float
 
     @classmethod
-    def through(cls, samples: list[Sample], bar: Bar, stretch: Stretch, goal: float) -> "_Line":
+    def through(cls, samples: list[Sample], bar: Bar, stretch: Stretch, goal: float) -> _Line:
         points = []
         for at in dict.fromkeys(sample.at for sample in samples):
             there = [sample for sample in samples if sample.at == at]

@@ -114,7 +114,7 @@ class Effort:
     own: bool = True
     best: float | None = None
 
-    def counted_in(self, unit: float) -> "Effort":
+    def counted_in(self, unit: float) -> Effort:
         return replace(self, best=self.best and self.best / unit)
 
 

@@ -21,7 +21,7 @@ class Axis:
         low, at, high = (math.log(each) if self.log else each for each in (self.low, value, self.high))
         return round(100 * (at - low) / (high - low), 2)
 
-    def scaled(self, factor: float) -> "Axis":
+    def scaled(self, factor: float) -> Axis:
         """The same labels, for values in another unit."""
         ticks = {factor * value: label for value, label in self.ticks.items()}
         return Axis(self.label, factor * self.low, factor * self.high, ticks, self.log)

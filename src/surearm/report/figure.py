@@ -42,7 +42,7 @@ def wrapped(text: str, width: int = 28, lines: int = 3) -> str:
 def _has(path: str, letter: str) -> bool:
     try:
         return bool(font_manager.get_font(path).get_char_index(ord(letter)))
-    except (OSError, RuntimeError):  # removed since Matplotlib listed it, or a font that it cannot scale
+    except OSError, RuntimeError:  # removed since Matplotlib listed it, or a font that it cannot scale
         return False
 
 

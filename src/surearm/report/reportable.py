@@ -2,14 +2,15 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure
 
 from surearm.errors import InputError
 from surearm.files import write_text
 from surearm.report.document import Document
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from surearm.report.figure import draw
+lazy from surearm.report.html import render
 
 
 class Reportable(ABC):
@@ -33,24 +34,18 @@ class Reportable(ABC):
             raise InputError("to_frame needs pandas: pip install pandas. records() works without it") from None
         return pandas.DataFrame(self.records())
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw the result."""
-        from surearm.report.figure import draw
-
         return draw(self._document(brief=True))
 
     def report(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return a self-contained HTML page, and write it to `path` if one is given."""
-        from surearm.report.html import render
-
         page = render("page.html", self._document())
         if path is not None:
             write_text(path, page)
         return page
 
     def _repr_html_(self) -> str:
-        from surearm.report.html import render
-
         return render("fragment.html", self._document(brief=True))
 
     def __repr__(self) -> str:

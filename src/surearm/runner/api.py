@@ -11,7 +11,7 @@ from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.experiment.experiment import Experiment, Location
-from surearm.experiment.result import Result
+from surearm.report.result import Result
 from surearm.runner.loop import Runner
 from surearm.runner.samplers import Sampler
 from surearm.runner.workers import Workers

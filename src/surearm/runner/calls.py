@@ -20,7 +20,7 @@ class Call(NamedTuple):
     start: int | None = None
     items: list[Any] | None = None
 
-    def part(self, first: int, n: int) -> "Call":
+    def part(self, first: int, n: int) -> Call:
         start = None if self.start is None else self.start + first
         return Call(self.arm, n, start, None if self.items is None else self.items[first : first + n])
 

@@ -12,13 +12,13 @@ from typing import Any
 from surearm.design import Design
 from surearm.display import paragraph
 from surearm.errors import InputError, MeasurementError
-from surearm.experiment import wording
 from surearm.experiment.experiment import Experiment
 from surearm.experiment.measuring import Measuring
-from surearm.experiment.result import Result
 from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
 from surearm.progress import progress
+from surearm.report import wording
+from surearm.report.result import Result
 from surearm.report.scales import SPEED_UP, Scale
 from surearm.runner.commands import Command, execute, fill
 from surearm.runner.loop import Runner
@@ -115,7 +115,7 @@ class Stopwatch:
             if event["kind"] in ("drop", "failure"):
                 self._fail(event["data"]["arm"], "it failed in an earlier run", experiment.design.control)
 
-    def race(self, experiment: Experiment) -> "Timing":
+    def race(self, experiment: Experiment) -> Timing:
         """Time the commands until the verdict. The first failure of a command takes it out for good."""
         design = experiment.design
 

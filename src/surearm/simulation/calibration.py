@@ -14,7 +14,7 @@ from surearm.design import Design, Guardrail
 from surearm.metric import Metric
 from surearm.models.gaussian import Gaussian
 from surearm.simulation.jobs import Job, run_job
-from surearm.simulation.own import fingerprint
+from surearm.simulation.user_code import fingerprint
 from surearm.simulation.worlds import assumed_world
 
 _OWN_STREAM = 1 << 63  # no seed that a user can give has this bit, so no simulation shares the calibration's draws

@@ -24,7 +24,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from surearm.core.kernel import DECLARED, KERNELS, MEMORY_WORDS, invoke
 from surearm.core.state import Arm, Claim, Evidence, Row, Run
 from surearm.errors import InputError
-from surearm.simulation import loop, own
+from surearm.simulation import loop, user_code
 from surearm.simulation.sources import Truth
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}  # kernels allocate nothing, so they need no reference counts
@@ -59,7 +59,7 @@ _SIGNATURES = {
     "pool": numba.void(CLAIM, EVIDENCE[::1]),
     "score": numba.void(CLAIM, EVIDENCE, EVIDENCE),
     "judge": numba.float64(CLAIM, EVIDENCE[::1], numba.int64),
-    **dict.fromkeys(("block", "leap"), numba.void(RUN, CLAIM, EVIDENCE, TRUTH, numba.int64, numba.float64[::1])),
+    **dict.fromkeys(("block", "skip_ahead"), numba.void(RUN, CLAIM, EVIDENCE, TRUTH, numba.int64, numba.float64[::1])),
 }
 _RETURNS = {signature.args: signature.return_type for signature in _SIGNATURES.values()}
 
@@ -111,10 +111,10 @@ def _content(value: Any, seen: set[FunctionType]) -> Any:
     if isinstance(value, FunctionType):
         if value in DECLARED:
             return layout(DECLARED[value])
-        if value in seen or not own.is_built_in(value):
+        if value in seen or not user_code.is_built_in(value):
             return value.__qualname__
         seen.add(value)
-        return _content(value.__code__, seen), own.surroundings(value, lambda each: _content(each, seen))
+        return _content(value.__code__, seen), user_code.surroundings(value, lambda each: _content(each, seen))
     if isinstance(value, np.ndarray):
         return value.tobytes()
     return value if isinstance(value, int | float | str | tuple) else getattr(value, "_fields", None)
@@ -174,18 +174,18 @@ def _compile(function: Callable[..., Any], signature: Any, decorator: Callable[.
 
 def _compile_part(function: Callable[..., Any], role: str) -> Any:
     signature = _SIGNATURES[role]
-    if own.is_built_in(function):
+    if user_code.is_built_in(function):
         return _compile(function, signature, numba.cfunc)
     register_kernels()
     try:
-        return numba.cfunc(signature, **_OPTIONS)(own.guarded(function, role, signature.args))
+        return numba.cfunc(signature, **_OPTIONS)(user_code.guarded(function, role, signature.args))
     except Exception as error:  # Numba reports what it does not support in many ways
-        raise InputError(f"Numba cannot compile the rule's {role} function. {own.ALLOWED}\n{error}") from None
+        raise InputError(f"Numba cannot compile the rule's {role} function. {user_code.ALLOWED}\n{error}") from None
 
 
 def address(function: Callable[..., Any], role: str) -> int:
     """Compile a part, and return the address at which `invoke` finds it."""
-    key = own.fingerprint(function), role
+    key = user_code.fingerprint(function), role
     with _lock:  # two threads must not each compile it, since only one copy is kept alive
         if key not in _compiled:
             _compiled[key] = _compile_part(function, role)
@@ -216,7 +216,7 @@ def compiling_loop() -> Iterator[None]:
                 helper.wait()
 
 
-def _start_helper() -> "subprocess.Popen[bytes] | None":
+def _start_helper() -> subprocess.Popen[bytes] | None:
     with suppress(OSError):
         entry = _cache_entry(loop.repeat, _LOOP)
         if entry.exists() or getattr(sys, "frozen", False):  # a frozen program's executable is not Python

@@ -21,7 +21,7 @@ from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.models.base import Question
 from surearm.progress import progress
-from surearm.simulation import compiler, logged, loop, own
+from surearm.simulation import compiler, logged, loop, user_code
 from surearm.simulation.sources import PATH, PULLS, Truth
 from surearm.simulation.worlds import World, beats_target
 
@@ -65,12 +65,12 @@ class _Machine:
         self.state = [compiler.records([run]), arms, compiler.records(claims), evidence]
         self.blank = np.concatenate([part.view(np.int64) for part in self.state])
         self.start = self.blank[: np.flatnonzero(self.blank)[-1] + 1]
-        self.table = np.concatenate([each.table for each in world.metrics]) if world.guardrails else world.table
+        self.buffer = np.concatenate([each.buffer for each in world.metrics]) if world.guardrails else world.buffer
         self.truths = compiler.records([Truth()]).repeat(len(evidence))
         offset = 0
         for claim, question, each in zip(claims, design.questions, world.metrics, strict=True):
             self._lay_out(self.truths[claim.first : claim.control + 1], claim, question, each, offset)
-            offset += len(each.table)
+            offset += len(each.buffer)
         traffic = job.traffic or Traffic(False, (), None)
         self.steps = np.array(list(traffic.steps), loop.STEP)
         plain = not (job.until or traffic.steps or world.drift or world.guardrails or design.question.paired)
@@ -83,8 +83,10 @@ class _Machine:
 
     def _lay_out(self, truths: Any, claim: Claim, question: Question, world: World, offset: int) -> None:
         design = self.job.design
-        leap = world.leap if own.is_built_in(design.allocation.index) else None  # leaps follow the score
-        truth = Truth(world.block, leap, claim.control, noise=world.noise, slack=world.slack)
+        skip_ahead = (
+            world.skip_ahead if user_code.is_built_in(design.allocation.index) else None
+        )  # skips follow the score
+        truth = Truth(world.block, skip_ahead, claim.control, noise=world.noise, slack=world.slack)
         truth.factor = 1 + question.relative * question.sign * question.target
         truths[:] = compiler.records([truth])
         streams = 1 + claim.first + self.rows
@@ -118,10 +120,10 @@ class _Machine:
         pieces = np.split(words, np.cumsum([part.nbytes // 8 for part in self.state[:-1]]))
         (run,), *rows = (piece.view(part.dtype) for piece, part in zip(pieces, self.state, strict=True))
         truths = self.truths.view(np.int64).copy().view(self.truths.dtype)
-        table = self.table.copy() if any(each.noise == PATH for each in self.job.world.metrics) else self.table
+        buffer = self.buffer.copy() if any(each.noise == PATH for each in self.job.world.metrics) else self.buffer
         outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(rows[0]), np.int64)
         self.under_way[first] = outcomes
-        truth = (truths, table, setup[0], self.steps, *(self.fixed or self._draw_means(first, reps)))
+        truth = (truths, buffer, setup[0], self.steps, *(self.fixed or self._draw_means(first, reps)))
         self.repeat(run, *rows, words, self.start, *truth, outcomes, counts, self.stop)
         if run["faulty"]:
             raise InputError(
@@ -142,7 +144,7 @@ def _cores() -> int:
 
 def _tallies(
     job: Job, chunks: list[tuple[int, int]], workers: int, executor: Executor | None, label: str
-) -> Generator[Tally, None, None]:
+) -> Generator[Tally]:
     """Yield each chunk's tally in order, with a bounded number under way."""
     pending: deque[Future[Tally]] = deque()
     under_way: dict[int, Outcomes] = {}

@@ -11,7 +11,7 @@ from surearm.core.requests import request
 from surearm.core.state import Arms, Claim, Engine, Evidence, Run
 from surearm.engine.rounds import close_round, open_round, receive, rescale
 from surearm.engine.verdict import conclude
-from surearm.simulation.sources import PATH, PULLS, Table
+from surearm.simulation.sources import PATH, PULLS, Buffer
 
 OUTCOME = np.dtype(
     [
@@ -58,7 +58,7 @@ def _follow_traffic(run: Run, arms: Arms, truths: Any, setup: Any, steps: Any, s
 
 
 @kernel
-def _leap_length(run: Run, reach: int) -> int:
+def _skip_length(run: Run, reach: int) -> int:
     """How far a held request may run on unseen, or 0."""
     if not (run.held and run.listed == 1 and run.spent + run.owed < reach):
         return 0
@@ -67,16 +67,16 @@ def _leap_length(run: Run, reach: int) -> int:
 
 
 @kernel
-def _serve_plainly(engine: Engine, truths: Any, table: Table) -> None:
+def _serve_plainly(engine: Engine, truths: Any, buffer: Buffer) -> None:
     """Answer the open request just as it is, for one metric."""
     run, arms, claims, evidence = engine
-    leap = _leap_length(run, run.budget) if truths[0].leap else 0
-    source = truths[0].leap if leap else truths[0].block
+    skip_ahead = _skip_length(run, run.budget) if truths[0].skip_ahead else 0
+    source = truths[0].skip_ahead if skip_ahead else truths[0].block
     for place in range(run.listed):
         i = arms[place].listing
-        arm, own = arms[i], evidence[i]
-        invoke(source, run, claims[0], own, truths[i], leap or arm.asked, table)
-        receive(run, arm, own.count - arm.count)
+        arm, sample = arms[i], evidence[i]
+        invoke(source, run, claims[0], sample, truths[i], skip_ahead or arm.asked, buffer)
+        receive(run, arm, sample.count - arm.count)
 
 
 @kernel
@@ -86,7 +86,7 @@ def serve(
     claims: list[Claim],
     evidence: list[Evidence],
     truths: Any,
-    table: Table,
+    buffer: Buffer,
     setup: Any,
     steps: Any,
 ) -> None:
@@ -98,25 +98,33 @@ def serve(
     setup.before = run.spent
     reach = min(setup.until, run.budget, steps[setup.step].at if setup.step < len(steps) else run.budget)
     shift = setup.drift * (min(1.0, (run.spent + run.owed / 2) / run.budget) - 0.5) if setup.drift else 0.0
-    leap = _leap_length(run, reach) if truths[0].leap else 0
+    skip_ahead = _skip_length(run, reach) if truths[0].skip_ahead else 0
     for place in range(run.listed):
         i = arms[place].listing
-        arm, n = arms[i], leap or arms[i].asked
-        if len(steps) and not leap:
+        arm, n = arms[i], skip_ahead or arms[i].asked
+        if len(steps) and not skip_ahead:
             n = min(int(n * setup.scale + uniform(run)) + truths[i].unasked, run.items - arm.count)
             truths[i].unasked = 0
         for m in range(run.claims if n > 0 else 0):
             claim = claims[m]
-            own, truth = evidence[claim.first + i], truths[claim.first + i]
+            sample, truth = evidence[claim.first + i], truths[claim.first + i]
             mean = truth.mean
             truth.mean += shift if m == 0 else 0.0
-            singly = truth.noise == PULLS and not leap
+            singly = truth.noise == PULLS and not skip_ahead
             for _ in range(0 if truth.block == 0 else n if singly else 1):
                 if singly:
-                    restart(run, truth.stream, own.count)
-                invoke(truth.leap if leap else truth.block, run, claim, own, truth, 1 if singly else n, table)
+                    restart(run, truth.stream, sample.count)
+                invoke(
+                    truth.skip_ahead if skip_ahead else truth.block,
+                    run,
+                    claim,
+                    sample,
+                    truth,
+                    1 if singly else n,
+                    buffer,
+                )
             truth.mean = mean
-        receive(run, arm, evidence[i].count - arm.count if leap else n)
+        receive(run, arm, evidence[i].count - arm.count if skip_ahead else n)
 
 
 @kernel
@@ -128,7 +136,7 @@ def repeat(
     words: Any,
     blank: Any,
     truths: Any,
-    table: Table,
+    buffer: Buffer,
     setup: Any,
     steps: Any,
     means: Any,
@@ -161,9 +169,9 @@ def repeat(
                 return
             open_round(run, arms)
             if setup.serve:
-                invoke(setup.serve, run, arms, claims, evidence, truths, table, setup, steps)
+                invoke(setup.serve, run, arms, claims, evidence, truths, buffer, setup, steps)
             else:
-                _serve_plainly(engine, truths, table)
+                _serve_plainly(engine, truths, buffer)
             close_round(engine)
         if run.faulty:
             return

@@ -11,7 +11,7 @@ from surearm.core.draws import binomial, chi_square, normal
 from surearm.core.kernel import kernel
 from surearm.core.state import Claim, Evidence, Part, Row, Run
 
-Table = NDArray[np.float64]  # logged values to resample, or room for paths
+Buffer = NDArray[np.float64]  # logged values to resample, or room for paths
 
 FRESH, PATH, PULLS = range(3)  # where noise comes from: the next draws, the arm's own path, or a stream for each pull
 
@@ -21,7 +21,7 @@ class Truth:
     """What a simulation knows of one arm and metric, and the engine does not."""
 
     block: Part | None = None  # None for a paired control, whose values are in the others' differences
-    leap: Part | None = None
+    skip_ahead: Part | None = None
     control: Row = 0
     stream: int = 1
     mean: float = 0.0  # oriented, like everything that the engine sees
@@ -30,8 +30,8 @@ class Truth:
     factor: float = 1.0  # with pairs: what the control's value is multiplied by, and its correlation with the arm's
     correlation: float = 0.0
     noise: int = FRESH
-    slack: float = 0.0  # see `leaps._floor`
-    start: int = 0  # this arm's stretch of the table
+    slack: float = 0.0  # see `skipping._floor`
+    start: int = 0  # this arm's stretch of the buffer
     length: int = 0
     depth: int = 0  # of a path: the points drawn ahead, and the height reached
     height: float = 0.0
@@ -39,14 +39,14 @@ class Truth:
 
 
 @kernel
-def observe_sums(claim: Claim, own: Evidence, n: int, centre: float, s1: float, s2: float, s3: float) -> None:
+def observe_sums(claim: Claim, sample: Evidence, n: int, centre: float, s1: float, s2: float, s3: float) -> None:
     """Add a block by the sums of the first three powers of its distances from `centre`."""
     mean = s1 / n
-    observe(claim, own, n, centre + mean, max(0.0, s2 - s1 * mean), s3 - mean * (3 * s2 - 2 * s1 * mean))
+    observe(claim, sample, n, centre + mean, max(0.0, s2 - s1 * mean), s3 - mean * (3 * s2 - 2 * s1 * mean))
 
 
 @kernel
-def observe_normal(run: Run, claim: Claim, own: Evidence, sd: float, n: int, mean: float) -> None:
+def observe_normal(run: Run, claim: Claim, sample: Evidence, sd: float, n: int, mean: float) -> None:
     """Add a block of normal values with this mean. Their spread is drawn only where it can change a verdict."""
     m2 = (n - 1) * sd * sd
     m3 = 0.0
@@ -54,7 +54,7 @@ def observe_normal(run: Run, claim: Claim, own: Evidence, sd: float, n: int, mea
         m2 = chi_square(run, n - 1) * sd * sd
         # The sample skew of normal values is independent of their mean and variance, and close to normal itself.
         m3 = normal(run) * m2 * math.sqrt(6.0 * m2 * (n - 2) / ((n + 1.0) * (n + 3.0) * n))
-    observe(claim, own, n, mean, m2, m3)
+    observe(claim, sample, n, mean, m2, m3)
 
 
 @kernel
@@ -63,32 +63,32 @@ def _rate(claim: Claim, mean: float) -> float:
 
 
 @kernel
-def observe_binary(claim: Claim, own: Evidence, truth: Truth, n: int, z: float) -> None:
+def observe_binary(claim: Claim, sample: Evidence, truth: Truth, n: int, z: float) -> None:
     share = binomial(n, _rate(claim, truth.mean), z) / n
     m2 = n * share * (1 - share)
-    observe(claim, own, n, share - claim.rate, m2, m2 * (1 - 2 * share))
+    observe(claim, sample, n, share - claim.rate, m2, m2 * (1 - 2 * share))
 
 
 @kernel
-def normal_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
-    observe_normal(run, claim, own, truth.sd, n, truth.mean + truth.sd / math.sqrt(n) * normal(run))
+def normal_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
+    observe_normal(run, claim, sample, truth.sd, n, truth.mean + truth.sd / math.sqrt(n) * normal(run))
 
 
 @kernel
-def binary_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
-    observe_binary(claim, own, truth, n, normal(run))
+def binary_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
+    observe_binary(claim, sample, truth, n, normal(run))
 
 
 @kernel
-def adjusted_binary_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+def adjusted_binary_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
     """0/1 outcomes less what covariates explain, taken as normal."""
     rate = _rate(claim, truth.mean)
     sd = truth.sd * math.sqrt(rate * (1 - rate))
-    observe_normal(run, claim, own, sd, n, truth.mean + sd / math.sqrt(n) * normal(run))
+    observe_normal(run, claim, sample, sd, n, truth.mean + sd / math.sqrt(n) * normal(run))
 
 
 @kernel
-def paired_binary_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+def paired_binary_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
     """Differences of 0/1 outcomes, by how many items the control gets right, and the arm among those and the rest."""
     mine, theirs = _rate(claim, truth.mean + truth.factor * truth.base), _rate(claim, truth.base)
     both = mine * theirs + truth.correlation * math.sqrt(mine * (1 - mine) * theirs * (1 - theirs))
@@ -99,4 +99,4 @@ def paired_binary_block(run: Run, claim: Claim, own: Evidence, truth: Truth, n: 
     s1 = s2 = s3 = 0.0
     for times, gap in ((agreed, 1 - truth.factor), (right - agreed, -truth.factor), (gained, 1.0)):
         s1, s2, s3 = s1 + times * gap, s2 + times * gap * gap, s3 + times * gap * gap * gap
-    observe_sums(claim, own, n, (truth.factor - 1) * claim.rate, s1, s2, s3)
+    observe_sums(claim, sample, n, (truth.factor - 1) * claim.rate, s1, s2, s3)

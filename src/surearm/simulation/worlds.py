@@ -18,8 +18,8 @@ from surearm.design import Design
 from surearm.errors import InputError
 from surearm.metric import Metric
 from surearm.models.base import Question
-from surearm.simulation import leaps, logged, paths, sources
-from surearm.simulation.sources import FRESH, PATH, PULLS, Table
+from surearm.simulation import logged, paths, skipping, sources
+from surearm.simulation.sources import FRESH, PATH, PULLS, Buffer
 from surearm.stats.moments import Joint
 
 Vector = NDArray[np.float64]
@@ -41,20 +41,20 @@ class World:
 
     means: Vector | Draws  # in the data's units and the design's order
     block: Part
-    leap: Part | None = None
+    skip_ahead: Part | None = None
     sd: Vector | float = 1.0
     noise: int = FRESH
     drift: float = 0.0
-    table: Table = field(default_factory=lambda: np.empty(0))
+    buffer: Buffer = field(default_factory=lambda: np.empty(0))
     starts: NDArray[np.int64] | int = 0
     lengths: NDArray[np.int64] | int = 0
     slack: float = 1 / 256
     correlation: Vector | float = 0.0
     value_range: float = 0.0
-    guardrails: tuple["World", ...] = ()
+    guardrails: tuple[World, ...] = ()
 
     @property
-    def metrics(self) -> tuple["World", ...]:
+    def metrics(self) -> tuple[World, ...]:
         return (self, *self.guardrails)
 
     @property
@@ -211,9 +211,13 @@ def metric_world(
         own = np.broadcast_to(sd, len(design.arms))
         control = own[design.arms.index(design.control)] * (1 + question.relative * question.sign * question.target)
         sd = np.sqrt(own**2 + control**2 - 2 * correlation * own * control)
-    leap = leaps.normal_leap if skip and getattr(question.model, "sigma", None) else None
+    skip_ahead = skipping.normal_skip if skip and getattr(question.model, "sigma", None) else None
     return World(
-        means if callable(means) else true_means(design, means, question), block, leap, sd, correlation=correlation
+        means if callable(means) else true_means(design, means, question),
+        block,
+        skip_ahead,
+        sd,
+        correlation=correlation,
     )
 
 
@@ -228,9 +232,9 @@ def _with_own_noise(design: Design, world: World) -> World:
     return replace(
         world,
         block=along_paths[world.block],
-        leap=world.leap and leaps.normal_path_leap,
+        skip_ahead=world.skip_ahead and skipping.normal_path_skip,
         noise=PATH,
-        table=np.empty(room * len(design.arms)),
+        buffer=np.empty(room * len(design.arms)),
         starts=room * np.arange(len(design.arms)),
         lengths=paths.first_stretch(observations, len(design.arms)),
     )
@@ -350,8 +354,8 @@ def _logged(design: Design, question: Question, columns: list[Columns], counts: 
     return World(
         means,
         logged.row_block if by_row else logged.logged_block,
-        leaps.logged_leap if skip and not by_row and getattr(question.model, "sigma", None) else None,
-        table=np.concatenate(stretches),
+        skipping.logged_skip if skip and not by_row and getattr(question.model, "sigma", None) else None,
+        buffer=np.concatenate(stretches),
         starts=np.cumsum(sizes) - sizes,
         lengths=sizes if by_row else np.array([logged.length(stretch) for stretch in stretches]),
         value_range=value_range(design, question, values),

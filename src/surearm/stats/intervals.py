@@ -19,19 +19,19 @@ class Estimate:
     high: float
 
     @classmethod
-    def of_share(cls, hits: NDArray[np.bool_]) -> "Estimate":
+    def of_share(cls, hits: NDArray[np.bool_]) -> Estimate:
         """The share of repetitions, with Wilson's interval."""
         return cls.of_rate(float(hits.mean()), len(hits))
 
     @classmethod
-    def of_rate(cls, share: float, n: int) -> "Estimate":
+    def of_rate(cls, share: float, n: int) -> Estimate:
         pull = Z95**2 / n
         centre = (share + pull / 2) / (1 + pull)
         reach = Z95 * math.sqrt(share * (1 - share) / n + pull / (4 * n)) / (1 + pull)
         return cls(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)))
 
     @classmethod
-    def of_mean(cls, values: NDArray[Any]) -> "Estimate":
+    def of_mean(cls, values: NDArray[Any]) -> Estimate:
         mean, reach = float(values.mean()), Z95 * float(values.std()) / math.sqrt(max(1, len(values) - 1))
         return cls(mean, mean - reach, mean + reach)
 

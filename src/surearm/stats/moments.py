@@ -1,7 +1,5 @@
 """Groups of observations, reduced to counts and centred moments that can be merged."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial
@@ -66,7 +64,7 @@ def summarise_groups(
     total = partial(np.add.reduceat, indices=starts)
     n = sizes if counts is None else total(counts)
     found = _centred(values, values[starts], n, counts, total, lambda each: each.repeat(sizes), *own)
-    return list(map(Summary, n.astype(np.int64).tolist(), *(column.tolist() for column in found)))
+    return list(map(Summary, n.astype(np.int64).tolist(), *(column.tolist() for column in found), strict=True))
 
 
 def merge_moments(

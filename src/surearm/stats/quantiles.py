@@ -3,6 +3,8 @@
 import math
 from statistics import NormalDist
 
+lazy from scipy.special import chdtrc, ndtri, stdtr, stdtrit
+
 Z95 = NormalDist().inv_cdf(0.975)
 
 
@@ -18,15 +20,11 @@ def score_beyond(tail: float) -> float:
 
 def student(df: float) -> float:
     """The 97.5% point of Student's t."""
-    from scipy.special import stdtrit
-
     return float(stdtrit(df, 0.975))
 
 
 def student_score(t: float, df: float) -> float:
     """The normal score with the same tail as this t."""
-    from scipy.special import ndtri, stdtr
-
     return math.copysign(min(abs(t), -float(ndtri(stdtr(df, -abs(t))))), t)
 
 
@@ -34,6 +32,4 @@ def chi_square_unlikely(value: float, df: float, level: float) -> bool:
     """Whether so large a chi-square has less than this chance, which is at most 0.1."""
     if value <= df + math.sqrt(2 * df):
         return False
-    from scipy.special import chdtrc
-
     return bool(chdtrc(df, value) < level)

@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from surearm.errors import InputError
-from surearm.storage.log import Event
+from surearm.storage.log import Entry
 
 EVENT_COLUMNS = "kind, round, time, key, key_digest, data"
 
@@ -45,7 +45,7 @@ def to_json(value: Any) -> str:
         raise InputError(f"Only JSON with finite numbers can be stored: {error}.") from None
 
 
-def to_row(event: Event) -> tuple[Any, ...]:
+def to_row(event: Entry) -> tuple[Any, ...]:
     """The values of `EVENT_COLUMNS`."""
     if not isinstance(event.round, int | Integral) or abs(int(event.round)) >= 2**63:
         raise InputError(f"An event's round must be a 64-bit integer, not {event.round!r}.")
@@ -56,5 +56,5 @@ def to_row(event: Event) -> tuple[Any, ...]:
     return escape(event.kind), int(event.round), time, *key, to_json(event.data)
 
 
-def from_row(kind: str, round: int, time: float, key: str | None, _: str | None, data: str) -> Event:
-    return Event(unescape(kind), round, json.loads(data), None if key is None else unescape(key), time)
+def from_row(kind: str, round: int, time: float, key: str | None, _: str | None, data: str) -> Entry:
+    return Entry(unescape(kind), round, json.loads(data), None if key is None else unescape(key), time)

@@ -3,11 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import TypeAlias
 
 from surearm.errors import InputError
 
-Location: TypeAlias = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 
 _SQLITE = re.compile(r"sqlite(\+pysqlite)?:///", re.I)
 _POSTGRES = re.compile(r"\s*postgres(ql)?(\+psycopg2?)?://", re.I)

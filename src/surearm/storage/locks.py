@@ -42,7 +42,7 @@ class Locks:
         _open.add(self)
 
     @classmethod
-    def of(cls, path: Path, *, writable: bool) -> "Locks":
+    def of(cls, path: Path, *, writable: bool) -> Locks:
         for idle in _claim_idle():
             if (idle._path, idle._writable) == (path, writable) and _is_at(idle._file, path):
                 return idle

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from surearm.errors import InputError
 
 
-class Event(NamedTuple):
+class Entry(NamedTuple):
     """One entry of a log. `data` is JSON without NaN, and `time` is in Unix seconds."""
 
     kind: str
@@ -30,13 +30,13 @@ class Log(Protocol):
         A power cut may undo a write that is not `durable`, until a durable one follows it.
         """
 
-    def read(self, after: int = 0) -> list[Event]:
+    def read(self, after: int = 0) -> list[Entry]:
         """The events numbered above `after`, in order."""
 
-    def append(self, event: Event) -> None:
+    def append(self, event: Entry) -> None:
         """Add an event. A key that this log already holds is an `InputError`."""
 
-    def find(self, key: str) -> tuple[int, Event] | None:
+    def find(self, key: str) -> tuple[int, Entry] | None:
         """The number of the event with this key, and the event."""
 
     def checkpoint(self) -> tuple[int, Any] | None:
@@ -82,17 +82,17 @@ class MemoryLog:
                 self._checkpoint = checkpoint
                 raise
 
-    def read(self, after: int = 0) -> list[Event]:
+    def read(self, after: int = 0) -> list[Entry]:
         return self.entries[after:]
 
-    def append(self, event: Event) -> None:
+    def append(self, event: Entry) -> None:
         if event.key in self._numbers:
             raise key_taken(event.key)
         self.entries.append(event)
         if event.key is not None:
             self._numbers[event.key] = len(self.entries)
 
-    def find(self, key: str) -> tuple[int, Event] | None:
+    def find(self, key: str) -> tuple[int, Entry] | None:
         number = self._numbers.get(key)
         return None if number is None else (number, self.entries[number - 1])
 

@@ -7,6 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+lazy from psycopg import Error
+lazy from psycopg.conninfo import conninfo_to_dict
+
 from surearm.errors import InputError, StorageError
 from surearm.storage.session import Row, Trouble
 
@@ -86,9 +89,6 @@ class Postgres:
 
 
 def _options(url: str) -> dict[str, Any]:
-    from psycopg import Error
-    from psycopg.conninfo import conninfo_to_dict
-
     options: dict[str, Any] | None = None
     if _UNAMBIGUOUS.fullmatch(url):
         with suppress(Error, UnicodeError):  # Their messages quote the URL.

@@ -193,7 +193,7 @@ class Session:
         return failure
 
 
-def _release(backend: Backend, turn: "threading.RLock") -> None:
+def _release(backend: Backend, turn: threading.RLock) -> None:
     if turn.acquire(timeout=1):  # A daemon thread may still be at work as the process ends.
         try:
             backend.disconnect()

@@ -11,11 +11,12 @@ from surearm.errors import InputError, StorageError
 from surearm.storage import sql_log
 from surearm.storage.encoding import checksum, escape, sealed, to_json, to_row, unescape
 from surearm.storage.location import Location, describe, resolve
-from surearm.storage.log import Event, Log, key_taken
+from surearm.storage.log import Entry, Log, key_taken
 from surearm.storage.postgres import Postgres
 from surearm.storage.session import Backend, ReadOnlyError, Row, Session
 from surearm.storage.sql_log import APPEND, VERSION, SqlLog, damaged, decoded
 from surearm.storage.sqlite import Purpose, SQLite
+lazy from surearm.storage.migrations import upgrade
 
 __all__ = ["check_free", "create_log", "describe", "open_log"]
 
@@ -23,7 +24,7 @@ MAX_NAME_LENGTH = 200
 
 
 def create_log(
-    location: Location, header: dict[str, Any], *, name: str | None = None, events: Iterable[Event] = ()
+    location: Location, header: dict[str, Any], *, name: str | None = None, events: Iterable[Entry] = ()
 ) -> Log:
     """Add an experiment with its first events, all or nothing. The database is made if need be."""
     name = _checked(name)
@@ -112,8 +113,6 @@ def _version(session: Session) -> int:
 
 def _migrate(session: Session) -> None:
     if _version(session) < sql_log.FORMAT:
-        from surearm.storage.migrations import upgrade
-
         session.call(upgrade, session.backend, sql_log.FORMAT)
 
 
@@ -158,7 +157,7 @@ def _refuse_taken(session: Session, name: str) -> None:
         )
 
 
-def _rows(id: int, events: Iterable[Event]) -> list[Row]:
+def _rows(id: int, events: Iterable[Entry]) -> list[Row]:
     rows, keys = [], set()
     for number, event in enumerate(events, start=1):
         rows.append(sealed(id, number, *to_row(event)))

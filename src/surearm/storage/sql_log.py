@@ -7,11 +7,11 @@ was changed, moved or lost is noticed when it is read.
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 
 from surearm.errors import StorageError
 from surearm.storage.encoding import EVENT_COLUMNS, checksum, digest, from_row, sealed, to_json, to_row
-from surearm.storage.log import Event, key_taken
+from surearm.storage.log import Entry, key_taken
 from surearm.storage.session import Row, Session, Trouble
 
 FORMAT = 2  # the name of the last Alembic revision
@@ -22,18 +22,16 @@ _MOVE_TAIL = "UPDATE surearm_tails SET events = ?, checksum = ? WHERE experiment
 APPEND = f"INSERT INTO surearm_events (experiment, number, {EVENT_COLUMNS}, checksum) VALUES ({', '.join('?' * 9)})"
 _CHECKPOINT = "SELECT covered, state, checksum FROM surearm_checkpoints WHERE experiment = ?"
 
-T = TypeVar("T")
-
 
 def damaged(label: str, what: str) -> StorageError:
     return StorageError(f"{label} is damaged: {what}. Restore it from a copy or an export.")
 
 
-def decoded(label: str, what: str, decode: Callable[..., T], *values: Any) -> T:
+def decoded[T](label: str, what: str, decode: Callable[..., T], *values: Any) -> T:
     """Rows of format 1 had no checksum, so the one that they were given may cover damage."""
     try:
         return decode(*values)
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise damaged(label, f"{what} cannot be read") from None
 
 
@@ -56,7 +54,7 @@ class SqlLog:
     def transaction(self, *, write: bool, durable: bool = True) -> AbstractContextManager[None]:
         return self._session.transaction(lambda: self._enter(write), self._save, write=write, durable=durable)
 
-    def read(self, after: int = 0) -> list[Event]:
+    def read(self, after: int = 0) -> list[Entry]:
         self._session.require()
         if after == self._length and self._tail_checked:
             return []
@@ -67,7 +65,7 @@ class SqlLog:
         self._tail_checked |= after <= self._length
         return [self._event(row) for row in rows]
 
-    def append(self, event: Event) -> None:
+    def append(self, event: Entry) -> None:
         self._session.require(write=True)
         row = sealed(self._id, self._length + 1, *to_row(event))
         if event.key is not None:
@@ -77,7 +75,7 @@ class SqlLog:
         self._waiting.append(row)
         self._length += 1
 
-    def find(self, key: str) -> tuple[int, Event] | None:
+    def find(self, key: str) -> tuple[int, Entry] | None:
         """Should a damaged index hide the key, its twin refuses to take that key again."""
         self._session.require()
         if key not in self._keys:
@@ -155,7 +153,7 @@ class SqlLog:
             f"SELECT {columns} FROM surearm_events WHERE experiment = ? AND {condition}", self._id, value
         )
 
-    def _event(self, row: Row) -> Event:
+    def _event(self, row: Row) -> Entry:
         if self._format == FORMAT and row[-1] != checksum(self._id, *row[:-1]):
             raise damaged(self._label, f"event {row[0]} of {self._name!r} fails its checksum")
         return decoded(self._label, "an event", from_row, *row[1:-1])

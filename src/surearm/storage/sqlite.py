@@ -57,7 +57,7 @@ class SQLite:
         """False for a missing or empty file. Anything that surearm did not make is refused, unchanged."""
         try:
             status = self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         except OSError as error:
             raise StorageError(f"Cannot use {self.label}: {error.strerror}.") from None

@@ -155,8 +155,8 @@ def _summaries(numbers: dict[str, Floats], role: str, starts: Ints) -> list[Summ
         return summarise_groups(values, starts, counts)
     if role != "mean":
         totals = (np.add.reduceat(column, starts).astype(np.int64).tolist() for column in (counts, values))
-        return list(map(Summary.of_successes, *totals))
+        return list(map(Summary.of_successes, *totals, strict=True))
     unknown = np.full(len(values), math.nan)
     sd, skew = numbers.get("sd", np.sqrt(numbers.get("variance", unknown))), numbers.get("skew", unknown)
-    own = map(Summary.of_statistics, map(int, counts), values.data, sd.data, skew.data)
+    own = map(Summary.of_statistics, map(int, counts), values.data, sd.data, skew.data, strict=True)
     return summarise_groups(values, starts, counts, *np.fromiter((row[2:] for row in own), (float, 2), len(sd)).T)

@@ -1,7 +1,5 @@
 """Where the header is, and which column plays which role. A role is named as its option is."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
@@ -10,6 +8,7 @@ from surearm.errors import InputError
 from surearm.quantities import is_unit
 from surearm.tables.names import key, kind_of, listed, shown
 from surearm.tables.table import Batches, Grid
+lazy from surearm.tables.columns import BAD, Numbers, spelled
 
 MEASURES = ("value", "mean", "successes")
 SPREADS = ("sd", "variance", "skew")
@@ -147,8 +146,6 @@ class Roles:
         names = [grid.header[i] for i in arms]
         if len(arms) < 2 or any(map(kind_of, names)) or not re.search(r"[^\W\d]", "".join(names)):
             return []
-        from surearm.tables.columns import BAD, Numbers, spelled
-
         unnamed = [i for i, name in enumerate(grid.header) if not name]
         for _, cells in islice(grid.batches({*arms, *unnamed}), 1):
             for index in arms:

@@ -10,6 +10,11 @@ from surearm.quantities import parse_quantity
 from surearm.tables.layout import FOUND, SPREADS, Roles, column, find_header, missing, stacked
 from surearm.tables.names import arm_text, key, listed, shown, visible
 from surearm.tables.table import Group, Table, check_size
+lazy from surearm.tables import checks, groups, pooling, rows, sources, totals, units
+lazy from surearm.tables.columns import spelled
+lazy from surearm.tables.fingerprint import Identity
+lazy from surearm.tables.sources import Source
+lazy from surearm.tables.text import COMMENT, encoding_of
 
 
 def read_table(
@@ -52,9 +57,6 @@ def read_table(
     that count as such if every row is. `by_day` cuts the times in the round column to their dates.
     Running totals (`cumulative`) are returned as they stand.
     """
-    from surearm.tables import checks, groups, pooling, rows, sources, totals, units
-    from surearm.tables.fingerprint import Identity
-
     metrics, conditions, meanings = list(metrics) or [Metric()], _conditions(where), _meanings(words)
     named = {"arm": arm, "value": value, "count": count, "n": n, "mean": mean, "sd": sd, "variance": variance}
     named |= {"skew": skew, "successes": successes, "round": round_column or None, "item": item, "user": user}
@@ -153,8 +155,6 @@ def _meanings(words: str | Mapping[str, float] | None) -> dict[str, float]:
 
 def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> tuple[list[str] | None, list[float]]:
     """Return arm names, if given, and true means: one number a line, or a table with a mean or value column."""
-    from surearm.tables import checks, rows, sources, totals, units
-
     opened, roles = sources.Source(source), Roles({})
     with opened.named():
         grids = opened.grids(None, (headings,))
@@ -186,10 +186,6 @@ def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> t
 
 def read_arms(path: object, heading: str = "arm") -> list[str]:
     """Return the distinct names in a table's column of that heading, or a list with a name to a line."""
-    from surearm.tables.columns import spelled
-    from surearm.tables.sources import Source
-    from surearm.tables.text import COMMENT, encoding_of
-
     opened = Source(path)
     with opened.named():
         grids = opened.grids(None, ([heading],))

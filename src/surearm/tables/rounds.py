@@ -1,7 +1,5 @@
 """Round labels: whole numbers or dates, spelled one way and put in order."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
@@ -84,5 +82,5 @@ def _moment(label: str, day_first: bool) -> datetime | None:
             return datetime.combine(when, time())
         hour = int(clock[1]) % 12 + 12 * (clock[3] == "pm") if clock[3] else int(clock[1])
         return datetime.fromisoformat(f"{when}T{hour:02}{clock[2]}{(clock[4] or '').replace('utc', 'z').upper()}")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

@@ -1,7 +1,5 @@
 """A table's data as arrays, without the rows that only decorate it or that the user leaves out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

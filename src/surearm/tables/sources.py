@@ -13,12 +13,15 @@ from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
+lazy import narwhals as nw
+lazy from pyarrow.parquet import ParquetFile
 
 from surearm.errors import InputError
 from surearm.tables.columns import hashes
 from surearm.tables.names import shown
 from surearm.tables.table import MAX_BYTES, MAX_ROWS, Batches, Cells, Grid, check_size
 from surearm.tables.text import FORMATS, Opener, text_grids
+lazy from surearm.tables.workbook import sheet_grids
 
 ROWS = 1 << 18
 HELD_BYTES = 1 << 25
@@ -96,8 +99,6 @@ class Source:
             magic = file.read(64)
             file.seek(0)
             if magic[:4] in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
-                from surearm.tables.workbook import sheet_grids
-
                 return sheet_grids(file, sheet)
         for name, pattern in UNREAD.items():
             if re.match(pattern, magic):
@@ -117,8 +118,6 @@ def read_whole(file: IO[bytes]) -> bytes:
 
 
 def parquet_grid(opened: Opener) -> Grid:
-    from pyarrow.parquet import ParquetFile
-
     with opened() as file:
         parquet = ParquetFile(file)
         names, facts = parquet.schema_arrow.names, parquet.metadata
@@ -137,8 +136,6 @@ def parquet_grid(opened: Opener) -> Grid:
 
 def frame_grid(native: Any) -> Grid:
     """Only the columns that are read are converted."""
-    import narwhals as nw
-
     names = None
     if nw.dependencies.is_pandas_like_dataframe(native):  # whose names may repeat, or be in the index
         native = native.reset_index([n for n in native.index.names if n is not None and n not in native.columns])

@@ -1,30 +1,26 @@
 """What the reader starts from, what it returns, and the most that it takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surearm.errors import InputError
 from surearm.stats.moments import Moments, Summary
-
-if TYPE_CHECKING:
-    from surearm.tables.fingerprint import Identity
+lazy from surearm.tables.fingerprint import Identity
 
 MAX_BYTES = 4 * 10**9
 MAX_ROWS = 50_000_000
 MAX_GROUPS = 2_000_000
 HEAD_ROWS = 200
 
-Cells: TypeAlias = Any  # an Arrow array, or a list where the cells may differ in type
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
-Batches: TypeAlias = Iterator[tuple[Ints, dict[int, Cells]]]
+type Cells = Any  # an Arrow array, or a list where the cells may differ in type
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.integer[Any]]
+type Flags = NDArray[np.bool_]
+type Batches = Iterator[tuple[Ints, dict[int, Cells]]]
 
 
 class Grid(NamedTuple):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from itertools import pairwise
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import chardet
 import numpy as np
@@ -26,7 +26,7 @@ SEPARATORS = ";,\t|"
 COMMENT = "# ..."  # the only cell of a row that was a comment
 FORMATS = "The formats that can be read are CSV, JSON, JSON Lines, Parquet and workbooks, plain or packed by gzip"
 
-Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+type Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 def encoding_of(sample: bytes) -> str:

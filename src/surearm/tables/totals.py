@@ -137,7 +137,7 @@ def _averages(rows: Rows, sums: Floats, suspects: Flags, data: Flags) -> Flags:
     """Mark last rows such as "Average" that stand beside an arm's name, or are the sum or mean of the others."""
     lines, arms, total = rows.lines[rows.positions], rows.codes["arm"], sums[data].sum(0)
     suspects = suspects & (lines > lines[data].max(initial=0)) & (data.sum() > 1)
-    close = np.any([np.isclose(sums, total / size, 1e-3).all(1) for size in (1, max(data.sum(), 1))], axis=0)
+    close = np.any([np.isclose(sums, total / size, 1e-3).all(1) for size in (1, max(int(data.sum()), 1))], axis=0)
     alone = (np.bincount(arms)[arms] == 1) & close & ~np.isin(sums[:, -1], sums[data, -1])
     return np.asarray(suspects & (alone | (~rows.labelled("arm", PERHAPS_TOTAL) & (suspects.sum() < data.sum() / 2))))
 

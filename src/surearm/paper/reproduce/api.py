@@ -14,6 +14,7 @@ from surearm.paper.reproduce.grids import FULL, Effort
 from surearm.paper.reproduce.layouts import LAYOUTS
 from surearm.paper.reproduce.result import Reproduction, claims
 from surearm.progress import progress
+lazy from surearm.paper.reproduce.drawing import as_png, draw
 
 _TABLE = "paper-numbers.csv"
 FILES = (*(f"{name}.{kind}" for name in LAYOUTS for kind in ("png", "csv")), _TABLE)
@@ -38,8 +39,6 @@ def reproduce(
         studies["thresholds"], studies["curves"] = success.scaling(bench)
         stated = claims(studies["trajectories"], studies["thresholds"])
         files = {_TABLE: as_csv([claim.record() for claim in stated])}
-        from surearm.paper.reproduce.drawing import as_png, draw
-
         for name, layout in LAYOUTS.items():
             rows = layout.select(studies[layout.study])
             files |= {f"{name}.png": as_png(draw(layout, rows)), f"{name}.csv": as_csv(rows)}

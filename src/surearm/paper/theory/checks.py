@@ -48,7 +48,7 @@ def whole(name: str, value: object, *, limit: float) -> int:
 def per_arm(name: str, values: ArrayLike) -> Floats:
     try:
         result = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must be a list of numbers, one for each arm, not {reprlib.repr(values)}.") from None
     if result.ndim != 1 or result.size == 0:
         raise InputError(f"{name} must be a list of numbers, one for each arm, not {reprlib.repr(values)}.")

@@ -1,13 +1,9 @@
 """Bounds as text for a person."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from surearm.paper.theory.overview import Bounds
+lazy from surearm.paper.theory.overview import Bounds
 
 Rows = Iterator[tuple[str, str]]
 

@@ -6,9 +6,7 @@ from collections.abc import Container, Sequence
 from itertools import pairwise
 
 from surearm.display import counted
-from surearm.experiment import wording
-from surearm.experiment.findings import Findings, Point
-from surearm.report import designs, scales
+from surearm.report import designs, scales, wording
 from surearm.report.axis import Axis, linear, shares
 from surearm.report.document import (
     DRAWN,
@@ -24,6 +22,7 @@ from surearm.report.document import (
     Section,
     Series,
 )
+from surearm.report.findings import Findings, Point
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import score_beyond
 

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from surearm.design import Design
-from surearm.display import counted as counted
-from surearm.display import labelled, paragraph, table
-from surearm.experiment.findings import ArmResult, Findings
+from surearm.display import counted as counted, labelled, paragraph, table
 from surearm.metric import Metric
 from surearm.models.base import Question
 from surearm.report import scales
-from surearm.report.designs import amount, limit, metric_name
-from surearm.report.designs import claim as claim
+from surearm.report.designs import amount, claim as claim, limit, metric_name
+from surearm.report.findings import ArmResult, Findings
 from surearm.report.scales import PERCENT, SPEED_UP, Rounding, width_of
 from surearm.stats.intervals import Estimate
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import betainc, log_ndtr
 
 from surearm import checks
 from surearm.core.contrast import control_factor
@@ -24,10 +25,10 @@ from surearm.experiment.conclusion import result_of
 from surearm.experiment.events import Asked, Calibrated, Closed, Finished, Told
 from surearm.experiment.items import Catalogue
 from surearm.experiment.journal import Journal
-from surearm.experiment.result import Result
 from surearm.metric import Metric
 from surearm.models.bernoulli import Bernoulli
 from surearm.models.gaussian import Gaussian
+from surearm.report.result import Result
 from surearm.stats.moments import Joint, Moments
 from surearm.stats.quantiles import score_beyond
 from surearm.storage.log import MemoryLog
@@ -183,8 +184,8 @@ def _shared_noise(claim: Claim, own: Evidence, control: Evidence) -> float:
     if not claim.within_rounds or not control.m2:
         return 0.0
     wider = max(1.0, own.m2 * control.df / (max(1, own.df) * control.m2))
-    other = control_factor(claim, control) ** 2 * own.other2
-    return other / (other + wider * own.own2)
+    other = control_factor(claim, control) ** 2 * own.control_noise
+    return other / (other + wider * own.arm_noise)
 
 
 def _normality(arms: Sequence[Evidence], control: Evidence) -> NDArray[np.float64]:
@@ -200,8 +201,6 @@ def _normality(arms: Sequence[Evidence], control: Evidence) -> NDArray[np.float6
 
 def _dunnett(shared: NDArray[np.float64], rate: float) -> float:
     """What the largest of normal scores exceeds at this rate, given the share of each that is one common noise."""
-    from scipy.special import log_ndtr
-
     share, times = np.unique(np.floor(np.minimum(shared, 0.99) * 100 + 1e-9) / 100, return_counts=True)
     common = np.linspace(-8, 8, 321)[:, None]
     weights = np.exp(-(common[:, 0] ** 2) / 2)
@@ -215,8 +214,6 @@ def _dunnett(shared: NDArray[np.float64], rate: float) -> float:
 
 def _binomial_bar(claim: Claim, counts: Sequence[int], rate: float) -> float:
     """The score of the most successes that are not yet rare enough, by Sidak's level for each arm."""
-    from scipy.special import betainc
-
     level, bar = -math.expm1(math.log1p(-rate) / len(counts)), 0.0
     for n in set(counts):
         low, high = 0, n + 1

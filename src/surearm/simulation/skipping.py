@@ -1,4 +1,4 @@
-"""Skip-ahead. Each leap pulls an arm, a batch at a time, until its score is below `run.floor` or `n` are spent.
+"""Skip-ahead. Each skip pulls an arm, a batch at a time, until its score is below `run.floor` or `n` are spent.
 
 They agree with pulling in distribution, and take a few draws for each change of leader, whatever the budget.
 """
@@ -11,18 +11,18 @@ from surearm.core.state import Claim, Evidence, Run
 from surearm.models.gaussian import sum_at_score
 from surearm.simulation.logged import logged_block
 from surearm.simulation.paths import ahead, move, split, walk
-from surearm.simulation.sources import Table, Truth, observe_normal
+from surearm.simulation.sources import Buffer, Truth, observe_normal
 
 _NEVER = 27.7  # -log of a chance that is ignored: 1e-12
-_DEEPEST = 1e4  # a floor further below, such as a lone arm's, would swamp the sums; ending a leap sooner is harmless
+_DEEPEST = 1e4  # a floor further below, such as a lone arm's, would swamp the sums; ending a skip sooner is harmless
 
 
 @kernel
-def _floor(run: Run, own: Evidence, truth: Truth) -> float:
+def _floor(run: Run, sample: Evidence, truth: Truth) -> float:
     """Near ties swap the lead about sqrt(count) times. Once a pull moves a score by less than `slack`, the leader
     keeps its turn until it trails by that much, which bounds the swaps and moves rates by about slack squared."""
-    floor = max(run.floor, own.score - abs(own.score) - _DEEPEST)
-    return floor - truth.slack if own.count * truth.slack * truth.slack > 1 else floor
+    floor = max(run.floor, sample.score - abs(sample.score) - _DEEPEST)
+    return floor - truth.slack if sample.count * truth.slack * truth.slack > 1 else floor
 
 
 @kernel
@@ -44,16 +44,16 @@ def _meeting(run: Run, gap: float, end_gap: float, steps: int) -> float:
 
 
 @kernel
-def normal_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+def normal_skip(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
     """The sums are a Brownian motion at whole times, which must meet a line above the boundary before crossing it."""
-    floor = _floor(run, own, truth)
-    here, end = own.count, own.count + n
-    before = total = own.count * own.mean
+    floor = _floor(run, sample, truth)
+    here, end = sample.count, sample.count + n
+    before = total = sample.count * sample.mean
     stride = run.batch
     stride_sd = truth.sd * math.sqrt(stride)
     while here < end:
         edge = sum_at_score(claim, floor, here)
-        if total < edge and here > own.count:
+        if total < edge and here > sample.count:
             break
         left = end - here
         if total - edge < 4 * stride_sd and stride <= left:
@@ -71,56 +71,58 @@ def normal_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, tab
             rest = max(0.0, steps - time)
             total = edge + slope * time + truth.mean * rest + truth.sd * math.sqrt(rest) * normal(run)
             here += steps
-    observe_normal(run, claim, own, truth.sd, here - own.count, (total - before) / (here - own.count))
+    observe_normal(run, claim, sample, truth.sd, here - sample.count, (total - before) / (here - sample.count))
 
 
 @kernel
-def normal_path_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+def normal_path_skip(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
     """Go to the next point of the path if the bridge to it surely stays above the boundary; else draw a nearer one."""
-    floor = _floor(run, own, truth)
-    here, end = own.count, own.count + n
-    before = total = own.count * own.mean
+    floor = _floor(run, sample, truth)
+    here, end = sample.count, sample.count + n
+    before = total = sample.count * sample.mean
     gap = total - sum_at_score(claim, floor, here)
     while here < end:
-        there, height = ahead(run, truth, table, here)
+        there, height = ahead(run, truth, buffer, here)
         steps = there - here
         gain = truth.mean * steps + truth.sd * (height - truth.height)
         if there > end:
-            split(run, truth, table, here)
+            split(run, truth, buffer, here)
             continue
         if steps > 1:
             end_gap = gap + gain - _slope(run, floor, here, steps) * steps
             if gap <= 0 or 2 * gap * end_gap < _NEVER * steps * truth.sd * truth.sd:
-                split(run, truth, table, here)
+                split(run, truth, buffer, here)
                 continue
-        move(truth, table)
+        move(truth, buffer)
         total, here = total + gain, there
         gap = total - sum_at_score(claim, floor, here)
         if gap < 0:
-            steps = min(end - here, (own.count - here) % run.batch)  # the rest of the batch
-            total += truth.mean * steps + truth.sd * walk(run, truth, table, here, steps)
+            steps = min(end - here, (sample.count - here) % run.batch)  # the rest of the batch
+            total += truth.mean * steps + truth.sd * walk(run, truth, buffer, here, steps)
             here += steps
             gap = total - sum_at_score(claim, floor, here)
             if gap < 0:
                 break
-    observe_normal(run, claim, own, truth.sd, here - own.count, (total - before) / (here - own.count))
+    observe_normal(run, claim, sample, truth.sd, here - sample.count, (total - before) / (here - sample.count))
 
 
 @kernel
-def logged_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, table: Table) -> None:
+def logged_skip(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
     """Draw as many at once as cannot reach the boundary: surely, or by Hoeffding's maximal inequality."""
-    floor = _floor(run, own, truth)
-    lowest = table[truth.start]
-    width = table[truth.start + truth.length - 1] - lowest
-    first, end = own.count, own.count + n
-    while own.count < end and (own.count < first + 100_000 or truth.length < 100):  # long work must stay stoppable
-        gap = own.count * own.mean - sum_at_score(claim, floor, own.count)
-        if gap < 0 and own.count > first:
+    floor = _floor(run, sample, truth)
+    lowest = buffer[truth.start]
+    width = buffer[truth.start + truth.length - 1] - lowest
+    first, end = sample.count, sample.count + n
+    while sample.count < end and (
+        sample.count < first + 100_000 or truth.length < 100
+    ):  # long work must stay stoppable
+        gap = sample.count * sample.mean - sum_at_score(claim, floor, sample.count)
+        if gap < 0 and sample.count > first:
             break
-        left = end - own.count
+        left = end - sample.count
         steps = min(run.batch, left)
         if gap > 0:
-            slope = _slope(run, floor, own.count, left)
+            slope = _slope(run, floor, sample.count, left)
             safe = gap / max(slope - lowest, gap / left)
             if width > 0:
                 root = width * math.sqrt(_NEVER / 2)
@@ -128,4 +130,4 @@ def logged_leap(run: Run, claim: Claim, own: Evidence, truth: Truth, n: int, tab
                 reach = root * root + 4 * fall * gap
                 safe = max(safe, (2 * gap / (root + math.sqrt(reach))) ** 2 if reach > 0 else left)
             steps = left if safe >= left else max(steps, int(safe / run.batch) * run.batch)
-        logged_block(run, claim, own, truth, steps, table)
+        logged_block(run, claim, sample, truth, steps, buffer)

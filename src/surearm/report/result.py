@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from surearm.experiment import charts, wording
-from surearm.experiment.findings import Findings
+from surearm.report import charts, wording
 from surearm.report.document import Document
+from surearm.report.findings import Findings
 from surearm.report.reportable import Reportable
 
 
