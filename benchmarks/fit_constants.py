@@ -24,7 +24,8 @@ from planning import KNOWN, reference_cases  # noqa: E402
 from scipy.optimize import minimize  # noqa: E402
 
 import surearm as sa  # noqa: E402
-from surearm.engine import verdict  # noqa: E402
+from surearm.certificate import evidence  # noqa: E402
+from surearm.engine import stopping  # noqa: E402
 from surearm.rules import optimistic  # noqa: E402
 from surearm.simulation.api import simulate_world  # noqa: E402
 from surearm.simulation.calibration import calibrate, forget_bars  # noqa: E402
@@ -33,25 +34,31 @@ from surearm.simulation.worlds import assumed_world, logged_world  # noqa: E402
 SLOPE = 1.3  # of the chance as a normal score, against the logarithm of the budget
 GROUPS = {
     "sequential": (
-        optimistic,
+        [optimistic],
         [{}],
         "SHRINKAGE USEFUL_EFFECT MOST_DOUBT LEADERS_PROMISE LEAST_PROMISE MOST_PROMISE DARING DARING_BY_CROWD "
         "DARING_BY_PROMISE DARING_BY_LEFT REACH REACH_BY_CROWD REACH_BY_PROMISE LATER",
     ),
     "rounds": (
-        optimistic,
+        [optimistic],
         [{"rounds": 2}, {"rounds": 4}, {"rounds": 14}, {"rounds": 14, "control": "0"}],
         "ROUNDS_DARING CONTROL_DARING ROUNDS_DARING_BY_FEW ROUNDS_DARING_BY_LATER ROUNDS_REACH ROUNDS_REACH_BY_FEW "
         "ROUNDS_REACH_BY_CROWD ROUNDS_REACH_BY_PROMISE ROUNDS_SPENT_NOW PACE PACE_BY_ROUND PACE_BY_FEW FIRST_ROUND "
         "FIRST_ROUND_BY_ARMS WORTH_SHARING",
     ),
     "stopping": (
-        verdict,
+        [evidence, stopping],
         [{"stop_early": True, "model": sa.Gaussian()}, {"stop_early": True, "rounds": 14}],
-        "PATIENCE WARY_OF_SKEW WARY_OF_SQUARE WARY_OF_FEW HOPELESS HOPELESS_AT_FIRST",
+        "PATIENCE FOR_SKEW FOR_SQUARED_SKEW FOR_FEW HOPELESS HOPELESS_AT_FIRST",
     ),
 }
-SOURCE = {name: getattr(module, name) for module, _, names in GROUPS.values() for name in names.split()}
+SOURCE = {
+    name: value
+    for modules, _, names in GROUPS.values()
+    for module in modules
+    for name, value in vars(module).items()
+    if name in names.split()
+}
 VALUES = np.array(list(SOURCE.values()), float)
 
 
@@ -159,7 +166,7 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"unknown group {unknown.pop()!r}")
-    for module in (optimistic, verdict):
+    for module in (optimistic, evidence, stopping):
         Unfreeze().apply(module)
     for group in arguments.groups or GROUPS:
         fit(group, arguments.short)

@@ -1,7 +1,6 @@
 """A verdict on data that is already in.
 
-The table becomes the log of an experiment that asked for just what it got. Nothing adapted to the outcomes, so the bar
-needs no simulation: it is the level that the largest of the arms' chance scores exceeds at the false rate.
+The table becomes the log of an experiment with a fixed split, which asked for just what it got.
 """
 
 import dataclasses
@@ -12,32 +11,27 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-lazy from scipy.special import betainc, log_ndtr
 
 from surearm import checks
-from surearm.core.contrast import control_factor
-from surearm.core.state import Claim, Engine, Evidence
+from surearm.core.contrast import is_zero_one
 from surearm.design import Design, Guardrail
 from surearm.errors import InputError
-from surearm.experiment import ingest, splits, verdict
-from surearm.experiment.conclusion import result_of
-from surearm.experiment.events import Asked, Calibrated, Closed, Finished, Told
+from surearm.experiment import ingest
+from surearm.experiment.events import Asked, Closed, Finished, Told
 from surearm.experiment.items import Catalogue
 from surearm.experiment.journal import Journal
+from surearm.experiment.status import result_of
 from surearm.metric import Metric
 from surearm.models.bernoulli import Bernoulli
 from surearm.models.gaussian import Gaussian
 from surearm.report.result import Result
+from surearm.report.warnings import mismatch
 from surearm.stats.moments import Joint, Moments
-from surearm.stats.quantiles import score_beyond
 from surearm.storage.log import MemoryLog
 from surearm.tables import Table, read_table
 
 _QUESTION = ("target", "direction", "control", "relative", "model", "delta", "false_rate", "seed", "user", "title")
 _COLUMNS = inspect.signature(read_table).parameters.keys() - {"source", "metrics", "binary", "maybe_binary", "by_day"}
-_TO_SPARE = 0.95  # of the false rate, since scores are only nearly normal
-_FEW_EVENTS = 3  # chosen on exact binomial false rates, for 7 to 199 arms of 20 to 400 observations
 
 
 def analyze(
@@ -94,7 +88,7 @@ def analyze(
         guardrails=guardrails,
     )
     design = _with_rates(design, table, [model is None for _, model in stated])
-    result = result_of(verdict.judge(_journal(design, table)))
+    result = result_of(_journal(design, table))
     warnings = (*_mismatch(design, result.counts, shares), *_no_question(result), *result.warnings, *table.notes)
     return dataclasses.replace(
         result, design=design.replace(budget=None), warnings=warnings, started=None, updated=None
@@ -135,8 +129,7 @@ def _with_rates(design: Design, table: Table, unstated: Sequence[bool]) -> Desig
 
 def _zero_one(moments: Moments) -> bool:
     n, mean, m2, m3 = (np.ravel(part)[0] for part in moments) if isinstance(moments, Joint) else moments
-    spread = n * mean * (1 - mean)
-    return bool(np.allclose([m2, m3], [spread, spread * (1 - 2 * mean)], 1e-9, 1e-12 * n))
+    return is_zero_one(n, mean, m2, 1e-9) and not math.isnan(m3)
 
 
 def _journal(design: Design, table: Table) -> Journal:
@@ -149,80 +142,8 @@ def _journal(design: Design, table: Table) -> Journal:
         log.append(Told(number, 0.0, list(groups.values()), sheet=sheet if last else None, date=date))
         log.append(Finished(number, 0.0, False) if last else Closed(number, 0.0))
     journal = Journal(log, design, None)
-    with journal.transaction(write=True):
-        bar = _bar(design, verdict.weighed(journal.current()))
-        journal.record(Calibrated(journal.state.run.round, 0.0, bar, verdict.method(design)))
-    return journal
-
-
-def _bar(design: Design, engine: Engine) -> float:
-    """A certificate needs every claim, so the highest of their bars serves."""
-    bars = [0.0]
-    for question, claim in zip(design.questions, engine.claims, strict=True):
-        arms = [own for own in engine.evidence[claim.first : claim.control] if own.size]
-        if design.false_rate is None or not arms:
-            continue
-        if question.model.binary and not question.controlled:
-            bars.append(_binomial_bar(claim, [own.count for own in arms], design.false_rate))
-            continue
-        control = engine.evidence[claim.control]
-        shared = np.array([_shared_noise(claim, own, control) for own in arms])
-        if question.binary and claim.within_rounds:
-            shared *= _normality(arms, control)
-        z = _dunnett(shared, _TO_SPARE * design.rate_to_calibrate(sum(each.controlled for each in design.questions)))
-        for size in {own.size for own in arms} if claim.sigma else ():  # a stated prior moves and narrows the score
-            bars.append((claim.prior_sum / claim.sigma + z * math.sqrt(size)) / math.sqrt(size + claim.prior_weight))
-        bars.append(0.0 if claim.sigma else z)
-    return max(bars) if max(bars) > engine.run.credible else 0.0
-
-
-def _shared_noise(claim: Claim, own: Evidence, control: Evidence) -> float:
-    """The control's share of a contrast's variance: by the counts, or by the observed spreads if that is less.
-
-    Paired differences may have next to nothing in common, as where arms nearly always agree with the control.
-    """
-    if not claim.within_rounds or not control.m2:
-        return 0.0
-    wider = max(1.0, own.m2 * control.df / (max(1, own.df) * control.m2))
-    other = control_factor(claim, control) ** 2 * own.control_noise
-    return other / (other + wider * own.arm_noise)
-
-
-def _normality(arms: Sequence[Evidence], control: Evidence) -> NDArray[np.float64]:
-    """How far each contrast of rates can be credited with shared noise: less, the fewer the rarer outcomes.
-
-    With few, a control's unlucky draw lifts all scores by more than a normal one would.
-    """
-    counts = np.array([own.count for own in (*arms, control)])
-    rate = abs(np.average([own.mean for own in (*arms, control)], weights=counts))
-    events = np.minimum(counts[:-1], control.count) * max(0.0, min(rate, 1 - rate))
-    return np.asarray(1 - np.sqrt(_FEW_EVENTS / (_FEW_EVENTS + events)))
-
-
-def _dunnett(shared: NDArray[np.float64], rate: float) -> float:
-    """What the largest of normal scores exceeds at this rate, given the share of each that is one common noise."""
-    share, times = np.unique(np.floor(np.minimum(shared, 0.99) * 100 + 1e-9) / 100, return_counts=True)
-    common = np.linspace(-8, 8, 321)[:, None]
-    weights = np.exp(-(common[:, 0] ** 2) / 2)
-    low, high = score_beyond(rate), score_beyond(rate / len(shared))
-    while high - low > 1e-4:
-        z = (low + high) / 2
-        exceeds = -np.expm1(log_ndtr((z - np.sqrt(share) * common) / np.sqrt(1 - share)) @ times)
-        low, high = (z, high) if np.average(exceeds, weights=weights) > rate else (low, z)
-    return high
-
-
-def _binomial_bar(claim: Claim, counts: Sequence[int], rate: float) -> float:
-    """The score of the most successes that are not yet rare enough, by Sidak's level for each arm."""
-    level, bar = -math.expm1(math.log1p(-rate) / len(counts)), 0.0
-    for n in set(counts):
-        low, high = 0, n + 1
-        while high - low > 1:
-            good = (low + high) // 2
-            low, high = (good, high) if betainc(good, n - good + 1, claim.rate) > level else (low, good)
-        own = Evidence(count=n, mean=low / n - claim.rate)
-        bar = max(bar, claim.judge(claim, [own] * (claim.control + 1), 0) + 1e-6)
-    return bar
+    with journal.transaction(write=False):
+        return journal
 
 
 def _mismatch(design: Design, counts: Mapping[str, int], shares: Any) -> list[str]:
@@ -239,7 +160,7 @@ def _mismatch(design: Design, counts: Mapping[str, int], shares: Any) -> list[st
         intended[str(arm)] = checks.number(f"the share of {arm!r}", share, above=0)
     for arm in counts.keys() - intended:
         raise InputError(f"the shares name none for arm {arm!r}, which is in the table")
-    return splits.mismatch("", {arm: (share, counts.get(arm, 0)) for arm, share in intended.items()})
+    return mismatch("", {arm: (share, counts.get(arm, 0)) for arm, share in intended.items()})
 
 
 def _no_question(result: Result) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,6 +100,7 @@ class Design:
     metric: Metric = Metric()  # noqa: RUF009 - frozen
     guardrails: tuple[Guardrail, ...] = ()
     title: str | None = None
+    goal: ClassVar[str] = "any"
 
     if TYPE_CHECKING:
 
@@ -284,6 +285,11 @@ class Design:
     @property
     def most_rounds(self) -> int | None:
         return self.days or self.rounds
+
+    @property
+    def fixed_split(self) -> bool:
+        """Whether neither the requests nor the end depend on the data."""
+        return not self.stop_early and (self.most_rounds == 1 or self.rule == "uniform")
 
     @property
     def item_count(self) -> int | None:

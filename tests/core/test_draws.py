@@ -24,7 +24,7 @@ def fill(run, kind, out):
 
 
 def fresh(seed=0):
-    return new_run(papers(1, 1, seed=seed), 0.0)
+    return new_run(papers(1, 1, seed=seed))
 
 
 @pytest.fixture(scope="module")

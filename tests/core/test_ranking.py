@@ -14,7 +14,7 @@ from surearm.engine.start import new_run
 
 def state(scores, dropped=()):
     arms = [Arm(score=float(score), dropped=i in dropped) for i, score in enumerate(scores)]
-    return new_run(papers(len(scores), 1000), 0.0), [*arms, Arm()]
+    return new_run(papers(len(scores), 1000)), [*arms, Arm()]
 
 
 def ranking(arms):

@@ -1,7 +1,5 @@
 """Early stopping: on a certificate, and where none is within reach."""
 
-import math
-
 import numpy as np
 import pytest
 
@@ -10,6 +8,7 @@ from benchmarks.shapes import SHAPES
 from surearm.rules import all_rules
 from surearm.simulation.api import simulate_world
 from surearm.simulation.calibration import calibrate
+from surearm.simulation.jobs import Job, run_job
 from surearm.simulation.worlds import assumed_world
 
 KNOWN = sa.Gaussian(sigma=1)
@@ -43,10 +42,11 @@ def test_a_hopeless_design_in_rounds_stops_after_the_first(rule, rounds):
 @pytest.mark.parametrize("rounds", [None, 14])
 @pytest.mark.parametrize(("means", "budget"), [([0.1], 1_400), ([0.1] + [-1] * 15, 2_000)], ids=["alone", "among bad"])
 def test_giving_up_costs_at_most_a_point(rule, rounds, means, budget):
-    """Under an infinite bar the same runs go on to the end, and report the most evidence that any look saw."""
+    """Without a bar the same runs go on to the end, and report the most evidence that any look saw."""
     design = stopping(len(means), budget, rule, rounds=rounds)
     bar = calibrate(design, reps=2_000)
-    persistent, stopped = ((outcomes(design, means, 5_000, each)["evidence"] > bar).mean() for each in (math.inf, bar))
+    runs = (run_job(Job(design, assumed_world(design, means), each, 0), 5_000)[0] for each in (None, bar))
+    persistent, stopped = ((each["evidence"] > bar).mean() for each in runs)
     assert persistent - stopped <= 0.01
 
 

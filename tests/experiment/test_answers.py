@@ -55,7 +55,7 @@ def test_caution_for_the_values_of_rivals_is_explained():
     result = exp.result()
     assert (result.arm, result.certified) == ("a", False)
     assert "other arms have shown far more extreme values" in result.warnings[0]
-    assert result.arms[0].high > 100
+    assert result.interval.high > 100
     exp.tell("a", rng.normal(80, 5, round(1.1 * result.more_needed)), round=1)
     assert exp.result().posterior_success
 
@@ -72,8 +72,7 @@ def test_no_interval_contradicts_its_probability(model, options, direction):
             n = rng.choice([2, 3, 8, 60])
             exp.tell(arm, rng.random(n) < rng.uniform(0.6, 1) if model.binary else rng.lognormal(rng.normal(), 1, n))
         for row in (row for row in exp.result().arms if row.score is not None):
-            shown = row if plan.control is None else row.relative_lift if plan.relative else row.lift
-            if shown is not None and shown.low is not None and abs(abs(row.score) - 1.96) > 1e-3:
+            if (shown := row.interval) and abs(abs(row.score) - 1.96) > 1e-3:
                 assert (shown.low < plan.target < shown.high) == (abs(row.score) < 1.96), row
 
 

@@ -12,7 +12,7 @@ from experiment.helpers import design, events, finish, obey, told
 from scipy.stats import skew
 
 import surearm as sa
-from surearm.experiment.splits import mismatch
+from surearm.report.warnings import mismatch
 
 
 def result_of(plan, **values):

@@ -119,7 +119,7 @@ def test_a_barely_measured_arm_is_not_ruled_out():
 def test_guardrails_are_reported_and_blamed_only_when_they_are_in_the_way():
     held = guarded(a=(80, 300), b=(60, 300))
     assert held.verdict == "Certified: arm 'a' has a mean above 70. The guardrail held."
-    assert facts(held)["Guardrail"] == "chars held for 'a': 300 (290 to 310). It must stay below 350."
+    assert facts(held)["Guardrail"] == "chars held for 'a': 300 (290 to 317). It must stay below 350."
     for blocked in (guarded(a=(80, 400), b=(68, 300)), guarded(a=(80, 345)), guarded(a=(71, 400))):
         assert blocked.verdict.endswith("The guardrail on chars stands in the way of 'a', which otherwise looks good.")
     assert "chars is broken for 'a'" in facts(guarded(a=(80, 400)))["Guardrail"]

@@ -49,7 +49,7 @@ def test_the_good_side_follows_the_direction():
     assert below.good == (below.axis.low, 5)
     assert below.rows[0].estimate.value == case("below").means["A"]
     assert faster.good == (0.5, faster.axis.high)
-    assert faster.rows[0].estimate == case("faster").lift
+    assert faster.rows[0].estimate == case("faster").interval
     assert (rates.mark.label, rates.mark.value) == ("margin 2%", 2)
     assert rates.rows[0].estimate.value == 100 * case("rates").relative_lift.value
     assert (rates.rows[1].name, rates.rows[1].estimate) == ("old (control)", None)

@@ -47,7 +47,7 @@ def compiled(design, values, bar=0.0, seed=0):
     """Return every request of one simulated repetition, and its outcome."""
     table = design.question.sign * (np.array(values, float) - design.question.origin)
     starts = table.shape[1] * np.arange(len(table))
-    world = World(np.zeros(len(table)), _from_table, table=table.reshape(-1), starts=starts)
+    world = World(np.zeros(len(table)), _from_table, buffer=table.reshape(-1), starts=starts)
     outcomes, counts = run_job(Job(design, world, bar, seed), 1, workers=1)
     requests = {}
     for arm, row, count in zip(design.arms, table, counts, strict=True):
@@ -58,7 +58,7 @@ def compiled(design, values, bar=0.0, seed=0):
 
 def twin_seeds(design):
     """Return a simulation's seed, and the design's seed that gives a rule the draws of its first repetition."""
-    run = new_run(design, 0.0)
+    run = new_run(design)
     for run.seed in range(100):
         restart(run, 0, 0)
         if run.rng < 2**63:

@@ -57,10 +57,16 @@ def test_the_design_is_calibrated_as_it_runs(options):
     assert 0.8 * rate - allowance(rate, 20_000) <= null.certified.value <= rate + allowance(rate, 20_000)
 
 
+def test_uniforms_bar_has_its_exact_false_rate():
+    design = papers(32, 32 * 99, rule="uniform", false_rate=0.05)
+    assert 1 - stats.norm.cdf(calibrate(design) * (100 / 99) ** 0.5) ** 32 == pytest.approx(0.95 * 0.05)
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_uniforms_bar_has_its_exact_false_rate(seed):
-    design = papers(32, 32 * 99, rule="uniform", false_rate=0.05, seed=seed)
-    exact = 1 - stats.norm.cdf(calibrate(design) * (100 / 99) ** 0.5) ** 32
+def test_a_simulated_bar_has_the_exact_false_rate_where_that_is_known(seed):
+    """Under its least budget, HTG is round-robin."""
+    design = papers(32, 32 * 17, false_rate=0.05, seed=seed)
+    exact = 1 - stats.norm.cdf(calibrate(design) * (18 / 17) ** 0.5) ** 32
     error = allowance(0.05, calibration_reps(design))
     assert exact == pytest.approx(0.05 - error / ERRORS, abs=error)
 
@@ -70,19 +76,19 @@ def test_no_bar_where_posterior_success_is_rare_enough():
 
 
 def test_the_bar_follows_the_designs_seed_alone():
-    design = papers(32, 640, rule="uniform", false_rate=0.05)
+    design = papers(32, 640, rule="sh", false_rate=0.05)
     bars = [sa.simulate(design, [0] * 32, 1, seed).bar for seed in (0, 1)]
     assert bars[0] == bars[1] == sa.Experiment(design).bar != calibrate(design.replace(seed=1))
 
 
 def test_a_simulation_with_the_calibrations_seed_has_draws_of_its_own():
-    design = papers(32, 640, rule="uniform", false_rate=0.05)
+    design = papers(32, 640, rule="sh", false_rate=0.05)
     simulation = sa.simulate(design, [0] * 32, calibration_reps(design), design.seed)
     assert simulation.bar not in simulation.outcomes["evidence"]
 
 
 def test_a_bar_that_is_refined_is_the_bar_that_is_calibrated_at_once():
-    design = sa.Design(40, 4_000, model=sa.Gaussian(sigma=1), rule="uniform")
+    design = sa.Design(40, 4_000, model=sa.Gaussian(sigma=1), rule="sh")
     null = Null(design)
     rough = [null.estimate(2_000, errors) for errors in (-3, 0, 3)]
     refined = null.estimate(null.reps)

@@ -21,7 +21,7 @@ SHAPES = {
 
 def blocks(values, n, reps):
     table = logged.stretch(values, np.ones(len(values)))
-    run, _, (claim,), _ = new_engine(papers(1, n), 0.0)
+    run, _, (claim,), *_ = new_engine(papers(1, n), 0.0)
     truth = Truth(mean=values.mean(), length=logged.length(table))
     arms = [Evidence() for _ in range(reps)]
     for arm in arms:

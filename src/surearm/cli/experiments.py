@@ -16,8 +16,8 @@ from surearm.cli.output import emit, say, show, write
 from surearm.display import paragraph, table
 from surearm.errors import InputError
 lazy from surearm.experiment import exports
-lazy from surearm.experiment.diagnostics import split_warnings
 lazy from surearm.experiment.experiment import Experiment
+lazy from surearm.experiment.status import split_warnings
 lazy from surearm.files import csv_text
 lazy from surearm.report.wording import claim, counted, progress
 

@@ -8,7 +8,6 @@ ratios and covariates are first made into one number an observation, by `paired`
 import functools
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +20,23 @@ _ENOUGH_FOR_A_RATIO = 30  # observations, from which a ratio's bias is small bes
 
 
 @kernel
+def is_zero_one(n: int, mean: float, m2: float, tolerance: float) -> bool:
+    """Whether values have the spread of 0s and 1s with their mean."""
+    return abs(m2 - n * mean * (1 - mean)) <= tolerance * m2 + 1e-12 * n * abs(mean)
+
+
+@kernel
+def note_values(claim: Claim, n: int, mean: float, m2: float) -> None:
+    """Oriented values are taken for rates until one is neither 0 nor 1."""
+    if claim.zero_one and not claim.binary:
+        claim.zero_one = is_zero_one(n, claim.origin + claim.sign * mean, m2, 0.01)
+
+
+@kernel
 def observe(claim: Claim, sample: Evidence, n: int, mean: float, m2: float, m3: float) -> None:
     """Add oriented observations."""
+    if claim.zero_one and not claim.paired:
+        note_values(claim, n, mean, m2)
     if claim.within_rounds:
         sample.round_count, sample.round_mean, sample.round_m2, sample.round_m3 = merge_moments(
             sample.round_count, sample.round_mean, sample.round_m2, sample.round_m3, n, mean, m2, m3
@@ -108,23 +122,29 @@ def contrast_moments(
     )
 
 
-def paired(sample: Any, control: Any, relative_margin: float, level: float) -> Any:
-    """The difference of oriented values on one item. A relative margin is taken out of it; `level` gives its sign."""
-    return sample - control - relative_margin * math.copysign(1.0, level) * control
+@kernel
+def paired(claim: Claim, sample: Evidence, value: float, control: float, factor: float) -> float:
+    """Take note of an arm's and the control's oriented values on one item, and return their difference.
 
-
-def plain_gaps(sample: NDArray[np.float64], control: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The differences without their rounding error, so that equal ones can be counted."""
-    digits, exponents = np.frexp(sample - control)
-    return np.asarray(np.ldexp(digits.round(8), exponents) + 0.0)
-
-
-def grade_range(low: float, high: float, ties: float, pairs: float) -> float:
-    """How far one more item could fall short, where most are ties and so show nothing of that.
-
-    A tie repeats the arm's commonest difference, which an offset moves from 0. Its first pair is in neither count.
+    `factor` takes a relative margin out of it. The commonest difference is found by Boyer and Moore's vote.
     """
-    return high - low if 2 * ties > pairs else 0.0
+    claim.low, claim.high = min(claim.low, value, control), max(claim.high, value, control)
+    gap = value - control
+    if sample.votes == 0:
+        sample.usual_gap = gap
+    sample.votes += 1 if abs(gap - sample.usual_gap) <= 1e-9 * (claim.high - claim.low) else -1
+    return value - factor * control
+
+
+@kernel
+def value_range(claim: Claim, sample: Evidence) -> float:
+    """How far one more value could fall short, where the spread shows nothing of that; else 0.
+
+    So it is for 0s and 1s, and for pairs that mostly differ by one amount.
+    """
+    if claim.zero_one:
+        return 1.0
+    return claim.high - claim.low if 10 * (sample.votes - 1) > sample.count else 0.0
 
 
 class Adjustment:

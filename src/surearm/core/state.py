@@ -44,6 +44,10 @@ class Evidence:
     control_noise: float = 0.0
     arm_skew: float = 0.0
     control_skew: float = 0.0
+    # With pairs: the commonest difference, and by how many it outnumbers the others.
+    usual_gap: float = 0.0
+    votes: int = 0
+    dependence: float = 0.0  # the share by which the order of measurement raises the variance of the mean
 
 
 @dataclass(slots=True)
@@ -62,6 +66,10 @@ class Claim:
     sign: float
     origin: float  # a value in the data's units is origin + sign * the oriented one
     calibrated: bool
+    binary: bool  # its values are declared to be 0 or 1
+    zero_one: bool  # or could be taken for such, and all have been so far
+    low: float = math.inf  # the least and the greatest value in any pair
+    high: float = -math.inf
     # Set by the model.
     sigma: float = 0.0  # 0 unless known
     prior_weight: float = 1.0  # lambda
@@ -73,11 +81,9 @@ class Claim:
     contradicted: bool = False
     judged: float = 0.0  # the score of the arm that was judged last
     memory: Any = ()
-    # Set by whoever supplies the observations.
-    exact: bool = False
+    exact: bool = False  # scores are wanted to full precision
     calibrating: bool = False
-    value_range: float = 0.0  # from the best value to the worst, where values are a few grades; else 0
-    inflation: float = 1.0  # the factor by which dependence raises the variance of a mean
+    inflation: float = 1.0  # the factor by which fitting covariates raises the variance of a mean
 
 
 @dataclass(slots=True)
@@ -96,6 +102,9 @@ class Arm:
     told: int = 0
     listed: bool = False
     dropped: bool = False  # cannot be asked for: the user dropped it, or it has had every item, or is too dear
+    # How its data depart from the plan.
+    unplanned: bool = False  # it would not pass without data that nobody asked for
+    missing: int = 0  # what it was still to get when the experiment ended
     # The ranking (see `leaders`).
     priority: float = 0.0
     # Row j of these three columns is about no arm: the j-th of the round's list, match j's winner, and its priority.
@@ -104,8 +113,10 @@ class Arm:
     winning: float = 0.0
 
 
-@dataclass(kw_only=True)
-class Settings:
+@dataclass(kw_only=True, slots=True)
+class Run:
+    """The design's settings and the state of allocation."""
+
     allocate: Part
     index: Part
     afford: Part | None  # with prices or a test set, these two keep requests to what can be had (see `scarcity`)
@@ -124,16 +135,12 @@ class Settings:
     worth: float  # the size that one observation's share of the budget buys
     stop_early: bool
     credible: float  # z: the score that is posterior success
-    bar: float
     seed: int
     pooled: bool
     sigma: float  # these three are the outcome's, and are known only without guardrails and prices
     prior_weight: float
     prior_sum: float
-
-
-@dataclass(kw_only=True)
-class Progress:
+    # Progress.
     spent: int = 0
     paid: float = 0.0  # where `scarce`, `spent` before it is rounded up
     ample: float = math.inf  # and while this much is left, no arm need be retired
@@ -144,10 +151,7 @@ class Progress:
     finished: bool = False
     hopeless: bool = False
     faulty: bool = False  # a user's rule raised an error in compiled code
-
-
-@dataclass(kw_only=True)
-class Request:
+    # The open request.
     listed: int = 0
     owed: int = 0
     last: bool = False
@@ -155,18 +159,7 @@ class Request:
     floor: float = 0.0
     repeat: bool = False  # a held request still holds
     ranked: bool = False  # the tournament need not be built anew
-
-
-@dataclass(kw_only=True)
-class Verdict:
-    winner: int = 0
-    winner_score: float = 0.0
-    evidence: float = 0.0  # what must exceed the bar; 0 without posterior success
-    peak: float = 0.0  # the most evidence at any look
-
-
-@dataclass(kw_only=True)
-class RuleState:
+    # The rule's own state.
     memory: Any = ()  # see `kernel.declare`
     stage: int = 0  # these two need no declaring
     scratch: float = 0.0
@@ -174,8 +167,20 @@ class RuleState:
 
 
 @dataclass(kw_only=True, slots=True)
-class Run(RuleState, Verdict, Request, Progress, Settings):
-    """The records above in one flat record, so that a rule writes `run.budget` and `run.spent` alike."""
+class Decision:
+    """What a certificate is held to, and what `certificate.decide` last found."""
+
+    bar: float
+    false_rate: float  # 0 where nothing is calibrated
+    rule_free_bar: float  # one that holds under any rule, for a score
+    adaptive: bool
+    calibrating: bool = False  # never stop, and keep the peak
+    early: bool = False  # the experiment would end before its plan does
+    arm: int = -1
+    reason: int = 0
+    score: float = 0.0
+    evidence: float = 0.0  # what must exceed the bar; 0 without posterior success
+    peak: float = 0.0  # the most evidence at any look
 
 
 Arms = list[Arm]
@@ -186,3 +191,4 @@ class Engine(NamedTuple):
     arms: Arms
     claims: list[Claim]
     evidence: list[Evidence]
+    decision: Decision

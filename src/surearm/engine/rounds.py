@@ -6,8 +6,9 @@ from surearm.core.contrast import end_round
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import leader, priority, rerank
 from surearm.core.requests import prune, request
+from surearm.core.scores import refresh, rescore
 from surearm.core.state import Arm, Arms, Engine, Run
-from surearm.engine.verdict import look, refresh, rescore
+from surearm.engine.stopping import look
 
 _LOOKS = 200  # at most, among single pulls
 
@@ -104,10 +105,15 @@ def out_of_budget(run: Run) -> bool:
     return (run.funds - run.paid < 1 if run.scarce else run.spent >= run.budget) and not run.daily
 
 
+def has_run_out(engine: Engine) -> bool:
+    """Whether the plan leaves nothing to ask for."""
+    return engine.run.last or out_of_budget(engine.run) or all(arm.dropped for arm in engine.arms[:-1])
+
+
 @kernel
 def compare_with_control(engine: Engine) -> None:
     """Move the open round's observations into the spreads and the comparisons."""
-    run, arms, claims, evidence = engine
+    run, arms, claims, evidence, _ = engine
     for m in range(run.claims):
         claim = claims[m]
         control = evidence[claim.control]
@@ -120,7 +126,7 @@ def compare_with_control(engine: Engine) -> None:
 @kernel
 def close_round(engine: Engine) -> None:
     """Score what came in, and leave the arms that were asked for on the list."""
-    run, arms = engine[0], engine[1]
+    run, arms = engine.run, engine.arms
     if run.controlled:
         compare_with_control(engine)
     stale = run.pooled and _worth_pooling(engine)
@@ -157,7 +163,7 @@ def close_round(engine: Engine) -> None:
 @kernel
 def _worth_pooling(engine: Engine) -> bool:
     """Pooling reads every arm, so it waits for a quarter more data, or for the first spread of all."""
-    run, arms, claims, evidence = engine
+    run, arms, claims, evidence, _ = engine
     if 4 * run.spent > 5 * run.pooled_at:
         return True
     for m in range(run.claims):

@@ -4,6 +4,7 @@ import math
 
 from surearm.core.kernel import kernel
 from surearm.core.requests import prune, request, unlist_dropped
+from surearm.core.roots import crossing
 from surearm.core.state import Arm, Arms, Run
 
 
@@ -47,12 +48,9 @@ def _leave_out(run: Run, arms: Arms, left: float) -> None:
 
 
 @kernel
-def _largest_scale(run: Run, arms: Arms, left: float, high: float) -> float:
-    low = 0.0
-    for _ in range(60):
-        middle = (low + high) / 2
-        low, high = (middle, high) if _bill(run, arms, middle)[0] <= left else (low, middle)
-    return low
+def _affordable(context: tuple[Run, Arms, float], scale: float) -> float:
+    run, arms, left = context
+    return 1.0 if _bill(run, arms, scale)[0] <= left else -1.0
 
 
 @kernel
@@ -94,7 +92,7 @@ def afford(run: Run, arms: Arms) -> None:
     fitted = final or cost > left
     if fitted:
         _leave_out(run, arms, left)
-        scale = _largest_scale(run, arms, left, left if final else 1.0)
+        scale = crossing(_affordable, (run, arms, left), 0.0, left if final else 1.0)
         cost, theirs = _bill(run, arms, scale)
     for place in range(run.listed):
         arm = arms[arms[place].listing]

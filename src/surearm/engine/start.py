@@ -1,12 +1,13 @@
 """From a design to the state before its first round."""
 
 import math
-from statistics import NormalDist, fmean
+from statistics import fmean
 
-from surearm.core.state import ENDLESS, Arm, Claim, Engine, Evidence, Run
+from surearm.certificate.goals import goal_of
+from surearm.core.state import ENDLESS, Arm, Decision, Engine, Evidence, Run
 from surearm.design import Design
 from surearm.engine import scarcity
-from surearm.models.base import Question
+from surearm.stats.quantiles import score_beyond
 
 _MOST_FITS = 100  # ratios and covariates are fitted to all the data after each round, so rounds must be few
 
@@ -14,7 +15,8 @@ _MOST_FITS = 100  # ratios and covariates are fitted to all the data after each 
 def new_engine(design: Design, bar: float) -> Engine:
     prices = row_prices(design)
     evidence = [Evidence() for _ in range(len(prices) * len(design.questions))]
-    return Engine(new_run(design, bar), [Arm(price=price) for price in prices], new_claims(design), evidence)
+    arms, claims = [Arm(price=price) for price in prices], goal_of(design).claims(design)
+    return Engine(new_run(design), arms, claims, evidence, new_decision(design, bar))
 
 
 def row_prices(design: Design) -> list[float]:
@@ -24,31 +26,19 @@ def row_prices(design: Design) -> list[float]:
     return [design.price(arm) / design.price_unit for arm in (*design.contenders, design.control or design.arms[0])]
 
 
-def new_claims(design: Design) -> list[Claim]:
-    rows = len(design.contenders) + 1
-
-    def claim(place: int, question: Question) -> Claim:
-        relative = question.relative and not question.paired  # pairing takes a relative margin out of each difference
-        return Claim(
-            first=place * rows,
-            control=(place + 1) * rows - 1,
-            within_rounds=question.controlled and not question.paired,
-            paired=question.paired,
-            relative=relative,
-            margin=question.target if question.controlled and relative == question.relative else 0.0,
-            sign=question.sign,
-            origin=question.origin,
-            calibrated=design.false_rate is not None,
-            rate=question.good_rate,
-            value_range=float(question.binary),
-            **question.model.settings(question),
-        )
-
-    return [claim(place, question) for place, question in enumerate(design.questions)]
+def new_decision(design: Design, bar: float) -> Decision:
+    """The bar that is free of the rule is Bonferroni's, at half the false rate."""
+    rate = design.false_rate or 0.0
+    return Decision(
+        bar=bar,
+        false_rate=rate,
+        rule_free_bar=score_beyond(rate / 2 / len(design.contenders)) if rate else 0.0,
+        adaptive=design.most_rounds != 1 and design.rule != "uniform",
+    )
 
 
-def new_run(design: Design, bar: float) -> Run:
-    rule, claims, prices = design.allocation, new_claims(design), row_prices(design)
+def new_run(design: Design) -> Run:
+    rule, claims, prices = design.allocation, goal_of(design).claims(design), row_prices(design)
     priced, paired = any(price != 1 for price in prices), design.question.paired
     controlled = design.control is not None and not paired
     scarce, plain = priced or design.items is not None, not priced and len(claims) == 1
@@ -73,8 +63,7 @@ def new_run(design: Design, bar: float) -> Run:
         # Half goes to a control, and both are noisy. A paired control costs its price, and its noise is in the effect.
         worth=0.25 if controlled else 1 / (1 + prices[-1] / fmean(prices[:-1])) if paired else 1.0,
         stop_early=design.stop_early,
-        credible=-NormalDist().inv_cdf(design.delta),
-        bar=bar,
+        credible=score_beyond(design.delta),
         seed=design.seed,
         pooled=any(claim.pooled for claim in claims),
         sigma=claims[0].sigma if plain else 0.0,

@@ -6,11 +6,11 @@ from numbers import Integral
 from time import time
 from typing import Any, NamedTuple
 
+from surearm.certificate.decide import decide
 from surearm.core.state import Run
-from surearm.engine.rounds import out_of_budget
-from surearm.engine.verdict import may_stop
+from surearm.engine.rounds import has_run_out, out_of_budget
 from surearm.errors import InputError
-from surearm.experiment import verdict
+from surearm.experiment import judging
 from surearm.experiment.events import (
     Asked,
     Closed,
@@ -124,18 +124,18 @@ def _decide(journal: Journal) -> None:
     refit = run.stop_early and run.rounds and state.traffic.departed
     if not (run.finished or refit or out_of_budget(run)):
         return
-    over = run.last or run.hopeless or out_of_budget(run) or all(arm.dropped for arm in state.arms[:-1])
-    if over or _judge(journal, _NEAR * run.bar):  # on the traffic and the dependence that there were
+    if run.hopeless or has_run_out(state.engine) or _judge(journal, _NEAR * state.engine.decision.bar):
         _finish(journal, run.round, hopeless=run.hopeless)
 
 
 def _judge(journal: Journal, least: float) -> bool:
     """Whether to stop for a certificate. Evidence over `least` gets the bar that it needs, if that is not in force."""
     state = journal.current()
-    engine = verdict.weighed(state)
-    if engine.run.evidence > least and (calibration := verdict.new_calibration(state)):
+    engine = judging.weighed(state)
+    if engine.decision.evidence > least and (calibration := judging.new_calibration(state)):
         journal.record(calibration)
-    return engine.run.evidence > state.run.bar and may_stop(engine, engine.arms[engine.run.winner])
+        engine.decision.bar = calibration.bar
+    return decide(engine, True)
 
 
 def _finish(journal: Journal, number: int, *, hopeless: bool = False, unspent: int = 0) -> None:
@@ -153,7 +153,7 @@ def settle(journal: Journal) -> None:
     state = journal.state
     run = state.run
     if state.progress.finished:
-        if verdict.bar_is_outdated(state):
+        if judging.bar_is_outdated(state):
             _judge(journal, 0.0)
     elif run.owed == 0 and is_ending(run):
         close(journal) if state.progress.open else _decide(journal)
@@ -292,10 +292,15 @@ def retract(journal: Journal, key: str | None, cells: Sequence[tuple[int, str]] 
         if not state.progress.finished or group.arm not in (*told.awaited, *told.excess)
     }
     n = sum(group.n for _, group in hit)
-    certified = verdict.judge(journal).certified_arm if state.progress.finished and not state.run.daily else None
+    certified = _certified_arm(journal) if state.progress.finished and not state.run.daily else None
     withdrawn = sorted({(told.round, group.arm) for told, group in hit}) if cells else ()
     journal.record(Retracted(state.run.round, time(), key, n, sorted(arm for _, arm in awaited), withdrawn, certified))
     return n
+
+
+def _certified_arm(journal: Journal) -> str | None:
+    passed = judging.judge(journal).passed
+    return journal.state.names[passed[0]] if passed else None
 
 
 def drop(journal: Journal, arm: str) -> None:

@@ -52,6 +52,7 @@ class Told:
     date: str | None = None  # what the table calls the round
     start: int | None = None  # the number of the first observation within its arm
     order: Sequence[float] | None = None  # see `order.describe`
+    guardrail_orders: Sequence[Sequence[float]] = ()
     units: Mapping[str, str] | None = None  # that a program printed, by column, where the design names none
     excess: Sequence[str] = ()  # at the end: the arms that were not asked for this, and those that make up for less
     awaited: Sequence[str] = ()

@@ -10,13 +10,13 @@ lazy import pyarrow as pa
 from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment import commands, exports, ingest, verdict
+from surearm.experiment import commands, exports, ingest, judging
 from surearm.experiment.assignment import Assignment
 from surearm.experiment.commands import Receipt
-from surearm.experiment.conclusion import result_of
 from surearm.experiment.events import Calibrated, Observations, Told, encode, encode_group
 from surearm.experiment.journal import Journal
 from surearm.experiment.sheets import RUNNING_TOTALS, Sheet, TableReceipt, unprinted
+from surearm.experiment.status import result_of
 from surearm.report.result import Result
 from surearm.rules.base import Rule
 from surearm.storage.log import Log, MemoryLog
@@ -42,7 +42,7 @@ class Experiment:
     def __init__(self, design: Design) -> None:
         # Calibrating can wait for a verdict, unless every look needs the bar or a user's rule might not compile.
         early = _checked(design).stop_early or isinstance(design.rule, Rule)
-        self._attach(MemoryLog({}), design, verdict.calibration(design) if early else None)
+        self._attach(MemoryLog({}), design, judging.calibration(design) if early else None)
 
     def _attach(self, log: Log, design: Design, first: Calibrated | None) -> Self:
         self.design = design
@@ -55,7 +55,7 @@ class Experiment:
     def create(cls, location: Location, design: Design, *, name: str | None = None) -> Self:
         """Store a new experiment in an SQLite file, or at a PostgreSQL URL. Nothing is ever overwritten."""
         check_free(location, name)
-        first = verdict.calibration(_checked(design))
+        first = judging.calibration(_checked(design))
         return cls.__new__(cls)._attach(create_log(location, exports.header(design, first), name=name), design, first)
 
     @classmethod
@@ -89,7 +89,7 @@ class Experiment:
     def bar(self) -> float:
         """The calibrated evidence that a certificate must exceed: once finished, for the rounds as they happened."""
         with self.journal.step(False):
-            return verdict.bar_of(self.journal.state)
+            return judging.bar_of(self.journal.state)
 
     @property
     def done(self) -> bool:
@@ -272,13 +272,13 @@ class Experiment:
     def result(self) -> Result:
         """Return the verdict so far. Reading it changes nothing."""
         with self.journal.step(False):
-            return result_of(verdict.judge(self.journal))
+            return result_of(self.journal)
 
     def export(self) -> dict[str, Any]:
         """Return the design and the whole log, ready for JSON. `load` takes it back."""
         journal = self.journal
         with journal.step(False):
-            return exports.document(self.design, journal.first or verdict.calibration(self.design), journal.events())
+            return exports.document(self.design, journal.first or judging.calibration(self.design), journal.events())
 
     def close(self) -> None:
         """Release the database. It happens by itself at exit."""

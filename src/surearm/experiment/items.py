@@ -6,16 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from surearm.core.contrast import grade_range, plain_gaps
 from surearm.core.draws import scramble
 from surearm.design import Design
 from surearm.errors import InputError
 from surearm.tables import arm_text
 
 Values = Sequence[float]  # one item's, for each metric
-_GAPS_COUNTED = 32  # distinct ones. A difference that most pairs share is among the first so many
 
 
 class Catalogue:
@@ -60,9 +57,6 @@ class Grades:
     passed: dict[str, int] = field(default_factory=dict)  # how far into the shuffle nothing is left for the arm
     waiting: dict[str, list[str]] = field(default_factory=dict)  # the arms that have an item which the control lacks
     held: int = 0
-    # Of each metric's oriented pairs: the lowest and highest value, and how many tie; and how many pairs there are.
-    ranges: dict[str, list[float]] = field(default_factory=dict)
-    gaps: dict[str, dict[str, int]] = field(default_factory=dict)  # how often each came up, by metric and arm
 
     def has(self, arm: str, item: str) -> bool:
         return item in self.values.get(arm, ())
@@ -83,19 +77,6 @@ class Grades:
                 yield arm, mine, control[item]
             elif self.control is not None:
                 self.waiting.setdefault(item, []).append(arm)
-
-    def note_pairs(self, metric: int, arm: str, own: NDArray[np.float64], control: NDArray[np.float64]) -> float:
-        """Count an arm's new pairs, and return the metric's `grade_range`."""
-        low, high, ties, pairs = self.ranges.get(str(metric), (float(own[0]), float(own[0]), 0, 0))
-        counts = self.gaps.setdefault(f"{metric} {arm}", {})
-        pairs += len(own) - (not counts)
-        ties -= max(counts.values(), default=1)
-        for gap in map(str, plain_gaps(own, control).tolist()):
-            if gap in counts or len(counts) < _GAPS_COUNTED:
-                counts[gap] = counts.get(gap, 0) + 1
-        values = [low, high, *own.tolist(), *control.tolist()]
-        seen = self.ranges[str(metric)] = [min(values), max(values), ties + max(counts.values()), pairs]
-        return grade_range(*seen)
 
     def next_items(self, catalogue: Catalogue, arm: str, n: int) -> list[str]:
         start = self.passed.get(arm, 0)

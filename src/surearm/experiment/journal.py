@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 lazy from importlib.metadata import version
 
+from surearm.certificate.order import Series
 from surearm.design import Design
 from surearm.experiment.events import Asked, Calibrated, Event, Told, decode, encode
-from surearm.experiment.order import Series
 from surearm.experiment.state import State
 from surearm.storage.log import Log, MemoryLog
 
@@ -162,9 +162,10 @@ def thaw(state: State, covered: int, checkpoint: Any) -> None:
     if not isinstance(checkpoint, dict) or checkpoint.get("release") != RELEASE:
         return
     saved = json.loads(checkpoint["state"])
-    run, *rows = saved["engine"]
-    kinds: list[Any] = [[state.run], *state.engine[1:]]
-    for records, values in zip(kinds, ([run], *rows), strict=True):
+    records: Any
+    for records, values in zip(state.engine, saved["engine"], strict=True):
+        if not isinstance(records, list):
+            records, values = [records], [values]
         names = [field.name for field in dataclasses.fields(records[0])]
         for record, its_values in zip(records, values, strict=True):
             for name, value in zip(names, its_values, strict=True):
@@ -172,6 +173,6 @@ def thaw(state: State, covered: int, checkpoint: Any) -> None:
                     setattr(record, name, value)
     for name in _PARTS:
         setattr(state, name, type(getattr(state, name))(*saved[name]))
-    state.series = {arm: Series(*values) for arm, values in saved["series"].items()}
+    state.series = {int(row): Series(*values) for row, values in saved["series"].items()}
     state.calibration = saved["calibration"] and Calibrated(*saved["calibration"])
     state.stale, state.events = saved["stale"], covered

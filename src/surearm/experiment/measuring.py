@@ -5,8 +5,9 @@ from itertools import compress
 from time import time
 from typing import Any, NamedTuple
 
+from surearm.certificate import order
 from surearm.errors import InputError
-from surearm.experiment import commands, ingest, order
+from surearm.experiment import commands, ingest
 from surearm.experiment.events import Failed, Told
 from surearm.experiment.experiment import Experiment
 from surearm.experiment.items import Numbering
@@ -69,7 +70,10 @@ class Measuring:
                 columns, items = {name: each[new] for name, each in columns.items()}, list(compress(items, new))
                 told.groups = [ingest.of_items(design, state.catalogue, arm, columns, items)]
             else:
-                told.order = [] if columns is None else order.describe(columns[design.metric.name])
+                told.order, *guardrails = (
+                    [] if columns is None else order.describe(columns[each.metric.name]) for each in design.questions
+                )
+                told.guardrail_orders = tuple(guardrails)
             if start is None or not state.numbering.is_taken(arm, start, n):
                 commands.tell(journal, told)
                 commands.settle(journal)

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from surearm.certificate.traffic import misfits
 from surearm.core.state import Run
-from surearm.core.traffic import misfits
+from surearm.report import warnings
 from surearm.stats.quantiles import score_beyond
 
 Counts = Mapping[str, Sequence[float]]  # by arm: asked, told
 
-_ADVICE = "check how traffic is assigned and logged."
 _AT_THE_END, _MEANWHILE = 0.012, 0.001  # the chance of a false alarm over all rounds together
 
 
@@ -32,11 +32,8 @@ class Splits:
 
     def warnings(self, run: Run, open_round: Counts, done: bool) -> list[str]:
         word, level = "day" if run.daily else "round", _level(run)
-        found = [text for n, counts in self.odd.items() for text in mismatch(f" in {word} {n}", counts, level)]
-        if len(found) > 3:
-            found = [found[0], f"Sample-ratio mismatch in at least {len(found) - 1} later {word}s too."]
-        found = found or self._steady_loss(_AT_THE_END if done else _MEANWHILE)
-        return found + mismatch(f" in {word} {run.round}", open_round, level, closed=False)
+        found = warnings.mismatches(word, self.odd, level) or self._steady_loss(_AT_THE_END if done else _MEANWHILE)
+        return found + warnings.mismatch(f" in {word} {run.round}", open_round, level, closed=False)
 
     def _steady_loss(self, level: float) -> list[str]:
         """An arm that loses a small share of its traffic shows only in the sum of the rounds."""
@@ -44,25 +41,8 @@ class Splits:
         arm = max(losses, key=losses.__getitem__, default=None)
         if arm is None or losses[arm] < score_beyond(level / len(losses)):
             return []
-        due, told, _ = self.totals[arm]
-        return [
-            f"Sample-ratio mismatch: arm '{arm}' got {told:,.0f} observations where its shares should have brought "
-            f"about {due:,.0f}. {_ADVICE.capitalize()}"
-        ]
+        return [warnings.steady_loss(arm, *self.totals[arm][:2])]
 
 
 def _level(run: Run) -> float:
     return 0.003 / max(3, run.rounds)
-
-
-def mismatch(when: str, counts: Counts, level: float = 0.001, *, closed: bool = True) -> list[str]:
-    terms = misfits(counts, level)
-    if not terms:
-        return []
-    arm = max(terms, key=terms.__getitem__)
-    asked, told = (counts[arm][side] / sum(each[side] for each in counts.values()) for side in (0, 1))
-    return [
-        f"Sample-ratio mismatch{when}: arm '{arm}' was asked for {asked:.1%} of the observations and "
-        + (f"got {told:.1%}. {_ADVICE.capitalize()}" if closed else f"so far has {told:.1%}. ")
-        + ("" if closed else f"If no more are on their way, {_ADVICE}")
-    ]

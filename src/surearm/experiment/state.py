@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from surearm.core.contrast import Adjustment, observe, paired
+from surearm.certificate.order import Series
+from surearm.certificate.traffic import TrafficLog
+from surearm.core.contrast import Adjustment, note_values, observe, paired
 from surearm.core.requests import prune, request, unlist_dropped
+from surearm.core.scores import rescore
 from surearm.core.state import Arms, Run
-from surearm.core.traffic import TrafficLog
 from surearm.design import Design
 from surearm.engine.rounds import close_round, drop, open_round, out_of_budget, receive, release
 from surearm.engine.start import new_engine
-from surearm.engine.verdict import rescore
+from surearm.experiment.corrections import Corrections
 from surearm.experiment.events import (
     Asked,
     Calibrated,
@@ -33,8 +35,6 @@ from surearm.experiment.events import (
     standing,
 )
 from surearm.experiment.items import Catalogue, Grades, Numbering
-from surearm.experiment.order import Series
-from surearm.experiment.peeking import Corrections
 from surearm.experiment.splits import Splits
 from surearm.stats.moments import Joint, Summary
 
@@ -86,7 +86,6 @@ class Sources:
     failures: dict[str, int] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     assumed_skew: bool = False
-    zero_one: list[bool] = field(default_factory=list)  # by claim: all values so far were 0 or 1
 
 
 class State:
@@ -99,10 +98,8 @@ class State:
         self.progress, self.history, self.corrections = Progress(), History(), Corrections()
         self.traffic, self.splits = TrafficLog(self.run.rounds, self.run.budget), Splits()
         self.grades, self.numbering = Grades(design.control), Numbering()
-        self.series: dict[str, Series] = {}
-        self.sources = Sources(zero_one=[question.may_be_binary for question in design.questions])
-        for claim, zero_one in zip(self.engine.claims, self.sources.zero_one, strict=True):
-            claim.value_range = claim.value_range or float(zero_one)
+        self.series: dict[int, Series] = {}  # by row of evidence
+        self.sources = Sources()
         self.stale = False  # ratios and covariates wait for a fold of the whole log, which gives their weights
         self._derived = any(question.metric.derived for question in design.questions)
         self._adjustments: dict[int, Adjustment] = {}
@@ -228,8 +225,11 @@ class State:
                 self.splits.add_late(event.round, group.arm, n)
             if event.start is not None:
                 self.numbering.take(group.arm, event.start, n, scored=True)
-            if event.order is not None and isinstance(group.moments[0], Summary):
-                self.series.setdefault(group.arm, Series()).add(group.moments[0], event.order)
+            if event.order is not None:
+                orders = (event.order, *event.guardrail_orders)
+                for claim, moments, order in zip(self.engine.claims, group.moments, orders, strict=False):
+                    if isinstance(moments, Summary):
+                        self.series.setdefault(claim.first + row, Series()).add(moments, order)
         if event.time > (self.progress.updated or 0.0):
             self.progress.updated = event.time
         if event.marks:
@@ -247,7 +247,7 @@ class State:
         return True
 
     def _observe(self, group: Observations, row: int, round_number: int) -> None:
-        _, _, claims, evidence = self.engine
+        _, _, claims, evidence, _ = self.engine
         for m, moments in enumerate(group.moments):
             claim = claims[m]
             if type(moments) is Summary:
@@ -258,19 +258,19 @@ class State:
             else:
                 self.stale = True
                 continue
-            if self.sources.zero_one[m] and not abs(m2 - n * mean * (1 - mean)) <= 0.01 * m2 + 1e-12 * n:
-                self.sources.zero_one[m], claim.value_range = False, 0.0
             if m3 != m3:  # NaN, as is a missing m2
                 bad_tail = claim.sign if row == self.run.arms else -claim.sign
                 n, mean, m2, m3 = self.design.questions[m].model.complete(Summary(n, mean, m2, m3), bad_tail)
                 self.sources.assumed_skew = True
+            if claim.paired:
+                note_values(claim, n, claim.sign * mean, m2)
             if group.items is None or not self.design.questions[m].paired or row == self.run.arms:
                 observe(claim, evidence[claim.first + row], n, claim.sign * (mean - claim.origin), m2, claim.sign * m3)
         if group.items is not None and group.values is not None:
             self._pair(group.arm, group.items, group.values)
 
     def _pair(self, name: str, items: Sequence[str], values: Sequence[Sequence[float]]) -> None:
-        run, arms, claims, evidence = self.engine
+        run, arms, claims, evidence, _ = self.engine
         pairs: dict[str, list[tuple[Sequence[float], Sequence[float]]]] = {}
         for arm, own, control in self.grades.add(name, items, values):
             pairs.setdefault(arm, []).append((own, control))
@@ -279,11 +279,10 @@ class State:
             request(run, arms, row, 0)
             for m, (question, claim) in enumerate(zip(self.design.questions, claims, strict=True)):
                 if question.paired:
-                    margin, level = question.relative * question.target, evidence[claim.control].mean
-                    mine, theirs = claim.sign * np.array([(own[m], control[m]) for own, control in completed]).T
-                    observe(claim, evidence[claim.first + row], *Summary.of_values(paired(mine, theirs, margin, level)))
-                    seen = self.grades.note_pairs(m, arm, mine, theirs)
-                    claim.value_range = 1.0 if question.binary or self.sources.zero_one[m] else seen
+                    sample, sign = evidence[claim.first + row], claim.sign
+                    factor = 1 + question.relative * question.target * math.copysign(1.0, evidence[claim.control].mean)
+                    gaps = [paired(claim, sample, sign * own[m], sign * other[m], factor) for own, other in completed]
+                    observe(claim, sample, *Summary.of_values(np.array(gaps)))
 
     def _closed(self, event: Closed) -> bool:
         self._close()
@@ -341,7 +340,7 @@ class State:
             unlist_dropped(self.run, self.arms)
 
     def _calibrated(self, event: Calibrated) -> None:
-        self.calibration, self.run.bar = event, event.bar
+        self.calibration, self.engine.decision.bar = event, event.bar
 
     def listed(self) -> list[int]:
         return [self.arms[place].listing for place in range(self.run.listed)]

@@ -76,8 +76,10 @@ def _no_pool(claim: Claim, evidence: list[Evidence]) -> None:
 
 @kernel
 def judge_by_score(claim: Claim, evidence: list[Evidence], row: int) -> float:
+    """The exact score against the claim's margin as it now is. The arm's reading stays as rules know it."""
     sample = evidence[row]
-    fast, was_exact, claim.exact = sample.score, claim.exact, True
+    reading, claim.exact = (sample.score, sample.effect, sample.size), True
     invoke(claim.score, claim, sample, evidence[claim.control])
-    claim.judged, claim.exact, sample.score = sample.score, was_exact, fast
+    claim.judged, claim.exact = sample.score, False
+    sample.score, sample.effect, sample.size = reading
     return claim.judged

@@ -92,7 +92,7 @@ def _score_lift(claim: Claim, sample: Evidence, control: Evidence) -> None:
     offset = mine - distance - factor * other  # at the margin, the arm's rate is factor * the control's + offset
     low, high = max(0.0, -offset / factor), min(1.0, (1 - offset) / factor)
     edge = 1e-3 * (high - low) / (own_n + other_n)
-    low, high = low + edge, high - edge
+    low, high = low + max(edge, 1e-12 * high), high - max(edge, 1e-12 * high)
     null = max(low, min(high, other + distance * factor * own_n / (other_n + factor * factor * own_n)))
     for _ in range(0 if claim.margin == 0 else 30):  # Fisher scoring, kept inside a bracket
         rate = factor * null + offset

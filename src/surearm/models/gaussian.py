@@ -10,7 +10,7 @@ from surearm.core.kernel import kernel
 from surearm.core.state import Claim, Evidence
 from surearm.errors import InputError
 from surearm.models import spread
-from surearm.models.base import Model, Question
+from surearm.models.base import Model, Question, judge_by_score
 from surearm.stats.moments import Summary
 
 ASSUMED_SKEW = 6.0  # of a summary that reports none: about that of a lognormal(0, 1)
@@ -58,7 +58,7 @@ class Gaussian(Model):
         if self.sigma is None:
             return {**self.parts(spread.score, spread.pool, spread.judge), "pooled": True, "prior_sum": shift}
         weight = 1.0 if self.prior_sd is None else (self.sigma / self.prior_sd) ** 2
-        parts = self.parts(_score, judge=_judge)
+        parts = self.parts(_score, _pool, _judge)
         return {**parts, "sigma": self.sigma, "prior_weight": weight, "prior_sum": weight * shift}
 
     def complete(self, summary: Summary, bad_tail: float) -> Summary:
@@ -99,21 +99,28 @@ def _too_wide(claim: Claim, m2: float, df: int) -> bool:
 
 
 @kernel
+def _pool(claim: Claim, evidence: list[Evidence]) -> None:
+    m2, df, shared = 0.0, 0, spread.pool_of(claim)
+    for row in range(claim.first, claim.control + 1):
+        if not evidence[row].excluded:
+            m2 += evidence[row].m2
+            df += evidence[row].df
+    shared.too_wide, shared.known = _too_wide(claim, m2, df), False
+
+
+@kernel
 def _judge(claim: Claim, evidence: list[Evidence], row: int) -> float:
     """Where the data are more spread than sigma allows, the certificate must hold on their own spread too.
 
     It needs some to spare, since the wrong sigma steered the allocation away from the one that was calibrated.
     """
-    sample, control = evidence[row], evidence[claim.control]
-    m2, df = 0.0, 0
-    for j in range(claim.first, claim.control + 1):
-        if not evidence[j].excluded:
-            m2 += evidence[j].m2
-            df += evidence[j].df
-    claim.judged = sample.score
-    claim.contradicted = _too_wide(claim, m2, df) or _too_wide(claim, sample.m2 + control.m2, sample.df + control.df)
+    sample, control, shared = evidence[row], evidence[claim.control], spread.pool_of(claim)
+    stated = judge_by_score(claim, evidence, row)
+    claim.contradicted = shared.too_wide or _too_wide(claim, sample.m2 + control.m2, sample.df + control.df)
     if not (claim.contradicted and claim.calibrated):
-        return sample.score
-    spread.pool(claim, evidence)
+        return stated
+    if not shared.known:
+        spread.pool(claim, evidence)
+        shared.known = True
     score, sd, _, _ = spread.read(claim, sample, control, min(0.0, claim.prior_sum))
-    return min(sample.score, score * (claim.sigma / max(sd, claim.sigma)) ** 0.25)
+    return min(stated, score * (claim.sigma / max(sd, claim.sigma)) ** 0.25)

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from surearm.core.contrast import contrast, contrast_moments, control_factor
-from surearm.core.kernel import declare, invoke, kernel
+from surearm.core.contrast import contrast, contrast_moments, control_factor, value_range
+from surearm.core.kernel import declare, kernel
 from surearm.core.state import Claim, Evidence
+from surearm.models.base import judge_by_score
 from surearm.models.tails import tail_score
 
 _WIDE = 16.0  # an arm with this many times the variance of the calmer arms says little about them
@@ -24,6 +25,8 @@ class Pool:
     skew: float = 0.0  # the third moment over the variance
     span: float = 0.0  # while no arm shows any spread: how far from the target the furthest lies
     unaided: bool = False
+    too_wide: bool = False  # for a stated sigma; the rest is then worked out only when it is needed
+    known: bool = False
 
 
 pool_of = declare(Pool)
@@ -66,7 +69,7 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
         if 4 * sample.df > df and not sample.excluded:
             third = min(third, _hidden_third(claim, sample, shared.variance, 0.0) / 4)
     claim.rarity = (third / shared.variance) ** 2 / shared.variance
-    if claim.sign < 0 and not (claim.value_range or claim.within_rounds or claim.paired):
+    if claim.sign < 0 and not (claim.zero_one or claim.within_rounds or claim.paired):
         claim.rarity += _UNSEEN_RARITY
 
 
@@ -103,7 +106,7 @@ def _hidden_third(claim: Claim, sample: Evidence, variance: float, distance: flo
     values tend to have. So the skew is taken to be a lognormal's, until there are enough values to show it.
     Returns the most that the third moment is taken to be."""
     level = claim.origin - sample.mean
-    if claim.sign > 0 or claim.value_range or level <= 0 or sample.m2 == 0 or claim.paired:
+    if claim.sign > 0 or claim.zero_one or level <= 0 or sample.m2 == 0 or claim.paired:
         return math.inf
     seen = sample.m2 / sample.count
     if -sample.m3 / sample.count < seen * (seen / level - level) * (
@@ -134,7 +137,7 @@ def read(claim: Claim, sample: Evidence, control: Evidence, prior_sum: float) ->
         return 0.0, math.sqrt(variance), size, 0.0
     count = min(sample.count, control.count) if claim.within_rounds else sample.count
     if variance == 0:
-        reach = claim.value_range or abs(distance) + max(shared.span, abs(distance))
+        reach = value_range(claim, sample) or abs(distance) + max(shared.span, abs(distance))
         z = unseen_score(distance, count, reach) if abs(distance) > 1e-13 * abs(sample.mean) else 0.0
         return z, 0.0, size, z / math.sqrt(size + 1)
     third = min(sample.m3 / sample.count, shared.skew * variance)
@@ -153,8 +156,9 @@ def read(claim: Claim, sample: Evidence, control: Evidence, prior_sum: float) ->
         if third < 0 and x > 1e-5:
             square *= 2 * (x - math.log1p(x)) / (x * x)
         square /= 1 + square / (2 * sample.count)  # as Student's t does: few observations cannot give certainty
-        if claim.value_range and distance * count < claim.value_range * (square + 3):
-            square = min(square, unseen_score(distance, count, claim.value_range) ** 2)
+        reach = value_range(claim, sample)
+        if reach and distance * count < reach * (square + 3):
+            square = min(square, unseen_score(distance, count, reach) ** 2)
     return math.copysign(math.sqrt(square), total), sd, size, distance / sd
 
 
@@ -166,11 +170,10 @@ def score(claim: Claim, sample: Evidence, control: Evidence) -> None:
 @kernel
 def judge(claim: Claim, evidence: list[Evidence], row: int) -> float:
     """What a hopeful prior mean adds depends on the unknown scale and cannot be calibrated, so it earns nothing."""
-    sample, shared = evidence[row], pool_of(claim)
-    claim.judged = sample.score
-    if not (claim.calibrating or (claim.prior_sum > 0 and claim.calibrated)):
-        return sample.score
-    prior_sum, claim.prior_sum, shared.unaided = claim.prior_sum, min(0.0, claim.prior_sum), claim.calibrating
-    invoke(claim.score, claim, sample, evidence[claim.control])
-    earned, sample.score, claim.prior_sum, shared.unaided = sample.score, claim.judged, prior_sum, False
+    shared, prior_sum = pool_of(claim), claim.prior_sum
+    earned = judge_by_score(claim, evidence, row)
+    if claim.calibrating or (prior_sum > 0 and claim.calibrated):
+        judged, claim.prior_sum, shared.unaided = earned, min(0.0, prior_sum), claim.calibrating
+        earned = judge_by_score(claim, evidence, row)
+        claim.judged, claim.prior_sum, shared.unaided = judged, prior_sum, False
     return earned

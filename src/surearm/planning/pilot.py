@@ -48,7 +48,6 @@ class Pilot(Draws):
     sd: Vector | None  # of one observation; None for rates
     observations: int
     correlation: Vector | None = None  # with the control on one item, or with the covariates
-    value_range: float = 0.0
 
     def __call__(self, rng: np.random.Generator, reps: int) -> Vector:
         i = self.cumulative.searchsorted(rng.random((reps, 1)))
@@ -59,10 +58,7 @@ class Pilot(Draws):
         return np.sin(means.clip(0, math.pi / 2)) ** 2 if self.sd is None else means
 
     def world(self, design: Design, question: Question) -> World:
-        world = worlds.metric_world(
-            design, question, self, self.sd, 0 if self.correlation is None else self.correlation
-        )
-        return replace(world, value_range=self.value_range)
+        return worlds.metric_world(design, question, self, self.sd, 0 if self.correlation is None else self.correlation)
 
 
 def needs_rows(design: Design) -> bool:
@@ -105,7 +101,7 @@ def _from_rows(design: Design, question: Question, columns: list[Columns], count
     link = ((sd**2 + sd[place] ** 2 - gaps / n) / (2 * sd * sd[place])).clip(-_MOST_CORRELATION, _MOST_CORRELATION)
     narrowing = np.where(np.arange(len(n)) == place, 1e-9, np.sqrt(gaps / n) / sd)
     pilot = _fit(design, question, moments, sigma, narrowing)
-    return replace(pilot, correlation=link, value_range=worlds.value_range(design, question, values))
+    return replace(pilot, correlation=link)
 
 
 def _fit(design: Design, question: Question, moments: Vector, sigma: Any, narrowing: Vector | float = 1.0) -> Pilot:

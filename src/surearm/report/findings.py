@@ -11,7 +11,11 @@ from surearm.stats.quantiles import chance
 
 
 class ArmResult(NamedTuple):
-    """One arm. `low` and `high` bound a 95% interval for its mean that does not allow for selection."""
+    """One arm. No figure here allows for selection.
+
+    low, high, lift, relative_lift: the textbook's 95% intervals.
+    interval: for the figure that the target is about, the targets that the arm's evidence leaves open at 95%.
+    """
 
     arm: str
     n: int
@@ -22,6 +26,7 @@ class ArmResult(NamedTuple):
     lift: Estimate | None = None  # over the control within rounds, reversed for "below"
     relative_lift: Estimate | None = None
     dropped: bool = False
+    interval: Estimate | None = None
 
     @property
     def probability(self) -> float | None:
@@ -69,6 +74,7 @@ class Findings:
     arm: the recommended arm, which has the largest `score` (the paper's Z); None without data.
     posterior_success: the paper's event, `probability` >= 1 - delta. It is no error rate.
     certified: the verdict to act on: posterior success, and `evidence` above the calibrated `bar`, once `done`.
+    reason: "certified", "running", or the first condition that the arm fails (see `certificate.decide`).
     hopeless: the experiment stopped early because no arm was likely to pass.
     passed: every arm that earns a certificate, the recommended one first.
     bound: the recommended arm's mean, or its lift, is at least this good; selection and stopping are allowed for.
@@ -85,6 +91,7 @@ class Findings:
     score: float
     posterior_success: bool
     certified: bool
+    reason: str
     evidence: float
     bar: float | None
     done: bool

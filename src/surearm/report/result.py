@@ -29,10 +29,20 @@ class Result(Findings, Reportable):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        names = "verdict certified arm probability posterior_success score evidence bar done hopeless spent round owed"
+        names = (
+            "verdict",
+            "certified",
+            "reason",
+            "arm",
+            "probability",
+            "posterior_success",
+            "score",
+            "evidence",
+            "bar",
+        )
+        progress = ("done", "hopeless", "spent", "round", "owed", "counts", "means")
         return {
-            **{name: getattr(self, name) for name in [*names.split(), "counts", "means", "bound", "more_needed"]},
-            "even_split": self.even_split,
+            **{name: getattr(self, name) for name in (*names, *progress, "bound", "more_needed", "even_split")},
             "passed": list(self.passed),
             "interval": self.interval and self.interval.to_dict(),
             "guardrails": [each.to_dict() for each in self.guardrails],

@@ -286,7 +286,7 @@ def _ruled_out(result: Findings) -> Facts:
 def _next(result: Findings) -> Facts:
     design, more, leader = result.design, result.more_needed, result.ranked[0]
     if more == 0:
-        said = "See the warning." if result.done and result.warnings else "The evidence is close to what is needed."
+        said = "The evidence is close to what is needed." if result.reason == "under the bar" else "See the warning."
         yield "Next", said if result.done else "Keep going. The evidence would do as it stands, but it can still fade."
         return
     if more is None:
@@ -404,9 +404,7 @@ def name(result: Findings, row: ArmResult) -> str:
 
 def tested(result: Findings, row: ArmResult) -> Estimate | None:
     """The arm's figure that the target is about. The recommended arm's allows for selection."""
-    if row.arm == result.arm and result.interval:
-        return result.interval
-    return _mean(row) if result.design.control is None else row.relative_lift if result.design.relative else row.lift
+    return result.interval if row.arm == result.arm else row.interval
 
 
 def tested_name(design: Design) -> str:

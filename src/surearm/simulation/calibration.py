@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from surearm.core.traffic import Traffic
-from surearm.design import Design, Guardrail
-from surearm.metric import Metric
-from surearm.models.gaussian import Gaussian
+from surearm.certificate.bars import fixed_split_bar
+from surearm.certificate.goals import goal_of
+from surearm.certificate.goals.base import NullWorld
+from surearm.certificate.traffic import Traffic
+from surearm.design import Design
 from surearm.simulation.jobs import Job, run_job
 from surearm.simulation.user_code import fingerprint
 from surearm.simulation.worlds import assumed_world
@@ -32,33 +33,6 @@ def calibration_reps(design: Design) -> int:
     affordable = 2_000 * math.sqrt(32 / arms) / design.allocation.cost
     exceedances = max(100, min(2_000, max(500, affordable), 500_000 // arms))
     return max(2_000, math.ceil(exceedances / design.false_rate))
-
-
-def _null(design: Design, place: int) -> tuple[Design, Any]:
-    """The plainest design that has the same bar for one claim, and means that are all at its target.
-
-    A certificate needs every claim, so the worst case for one is where arms are far ahead on all others.
-    """
-    question, arms = design.questions[place], len(design.arms)
-    model, target = question.model.for_calibration(question)
-    costs = design.costs and {str(row): design.price(arm) for arm, row in design.rows.items()}
-    null = design.replace(
-        arms=arms,
-        control=None if design.control is None else str(arms - 1),
-        costs=costs,
-        items=design.item_count,
-        **{"model": model, "target": target, "direction": "above", "relative": False},
-        **{"metric": Metric(), "guardrails": (), "user": None, "title": None},
-    )
-    if design.control is not None and not question.controlled:
-        limit = Guardrail("limited", target, model=model, fixed=True)
-        null = null.replace(model=Gaussian(1), target=0, guardrails=[limit])
-        return null, {"value": [1e3] * (arms - 1) + [0], "limited": [target] * arms}
-    if not question.relative or question.paired:
-        return null, [target] * arms
-    control = 1e3 * (getattr(model, "sigma", None) or 1.0)  # so far from 0 that its sign is never in doubt
-    null = null.replace(target=question.target, direction="above" if question.sign > 0 else "below", relative=True)
-    return null, [control * (1 + question.sign * question.target)] * (arms - 1) + [control]
 
 
 def _at_rate(design: Design, null: Design, rate: float) -> tuple[Design, Any]:
@@ -84,30 +58,42 @@ class Null:
         within_rounds = sum(question.controlled and not question.paired for question in design.questions)
         self.rate, self.reps = design.rate_to_calibrate(within_rounds), calibration_reps(design)
         self._traffic, self._spread = traffic, (workers, executor)
-        self._claims = [_null(design, place) for place in range(len(design.questions))]
+        self._worlds = goal_of(design).null_worlds(design)
         if traffic and traffic.rate:
-            self._claims.append(_at_rate(design, self._claims[0][0], traffic.rate))
+            self._worlds.append(NullWorld(*_at_rate(design, self._worlds[0].design, traffic.rate)))
         self._runs: dict[Design, NDArray[np.float64]] = {}
+        self._exact = self._for_the_plan(design) if design.fixed_split else None
 
-    def _evidence(self, null: Design, means: Any, reps: int) -> NDArray[np.float64]:
-        known = self._runs.get(null, np.empty(0))
+    def _job(self, null: NullWorld) -> Job:
+        world = replace(assumed_world(*null), slack=1 / 32)
+        return Job(null.design, world, None, null.design.seed | _OWN_STREAM, traffic=self._traffic)
+
+    def _for_the_plan(self, design: Design) -> float:
+        """One run gives the counts. The control's noise is not counted on, as its spread is not known in advance."""
+        claims, (_, counts) = goal_of(design).claims(design), run_job(self._job(self._worlds[0]), 1, 1)
+        arms = counts[: len(design.contenders)]
+        sizes = [arms * counts[-1] / np.maximum(1, arms + counts[-1]) if c.within_rounds else arms for c in claims]
+        return fixed_split_bar(design, claims, sizes, [0 * arms] * len(claims))
+
+    def _evidence(self, null: NullWorld, reps: int) -> NDArray[np.float64]:
+        known = self._runs.get(null.design, np.empty(0))
         if len(known) < reps:
-            world = replace(assumed_world(null, means), slack=1 / 32)
-            job = Job(null, world, math.inf, null.seed | _OWN_STREAM, traffic=self._traffic)
-            outcomes, _ = run_job(job, reps - len(known), *self._spread, "Calibrating", len(known))
-            known = self._runs[null] = np.concatenate([known, outcomes["evidence"]])
+            outcomes, _ = run_job(self._job(null), reps - len(known), *self._spread, "Calibrating", len(known))
+            known = self._runs[null.design] = np.concatenate([known, outcomes["evidence"]])
         return known[:reps]
 
     def _exceeded(self, allowed: int, reps: int) -> float:
         """The evidence that so many of the first runs exceed, for the claim where it is highest."""
+        if self._exact is not None:
+            return self._exact
         bars, allowed = [], max(0, min(reps - 1, allowed))
-        for null, means in self._claims:
-            rule = null.allocation
-            key = null, self._traffic, allowed, reps, fingerprint(rule.index), fingerprint(rule.allocate)
+        for null in self._worlds:
+            rule = null.design.allocation
+            key = null.design, self._traffic, allowed, reps, fingerprint(rule.index), fingerprint(rule.allocate)
             if (bar := _bars.get(key)) is None:
                 if len(_bars) > 256:
                     forget_bars()
-                bar = _bars[key] = float(np.sort(self._evidence(null, means, reps))[-1 - allowed])
+                bar = _bars[key] = float(np.sort(self._evidence(null, reps))[-1 - allowed])
             bars.append(bar)
         return max(bars)
 
@@ -127,7 +113,7 @@ class Null:
 
     def share_over(self, bar: float, reps: int) -> float:
         """How often a certificate is issued against this bar."""
-        return max(float(np.mean(self._evidence(null, means, reps) > bar)) for null, means in self._claims)
+        return max(float(np.mean(self._evidence(null, reps) > bar)) for null in self._worlds)
 
 
 def calibrate(

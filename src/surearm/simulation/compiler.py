@@ -22,7 +22,7 @@ from llvmlite import binding, ir
 from numba.extending import intrinsic, overload, register_jitable
 
 from surearm.core.kernel import DECLARED, KERNELS, MEMORY_WORDS, invoke
-from surearm.core.state import Arm, Claim, Evidence, Row, Run
+from surearm.core.state import Arm, Claim, Decision, Evidence, Row, Run
 from surearm.errors import InputError
 from surearm.simulation import loop, user_code
 from surearm.simulation.sources import Truth
@@ -47,6 +47,7 @@ _STATE = RUN, ARM[::1], CLAIM[::1], EVIDENCE[::1]
 _WORLD = TRUTH[::1], numba.float64[::1], numba.from_dtype(loop.SETUP), numba.from_dtype(loop.STEP)[::1]
 _LOOP = numba.void(
     *_STATE,
+    numba.from_dtype(layout(Decision)),
     *(numba.int64[::1], numba.int64[::1]),
     *_WORLD,
     *(numba.float64[:, ::1], numba.boolean[:, ::1]),

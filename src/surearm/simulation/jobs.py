@@ -13,17 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks
+from surearm.certificate.goals import goal_of
+from surearm.certificate.traffic import Traffic
 from surearm.core.state import ENDLESS, Arm, Claim, Evidence
-from surearm.core.traffic import Traffic
 from surearm.design import Design
-from surearm.engine.start import new_claims, new_run, row_prices
+from surearm.engine.start import new_decision, new_run, row_prices
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.models.base import Question
 from surearm.progress import progress
 from surearm.simulation import compiler, logged, loop, user_code
 from surearm.simulation.sources import PATH, PULLS, Truth
-from surearm.simulation.worlds import World, beats_target
+from surearm.simulation.worlds import World
 
 Outcomes = NDArray[np.void]  # of `loop.OUTCOME`
 Tally = tuple[Outcomes, NDArray[np.int64]]
@@ -35,7 +36,7 @@ _GLANCE = 0.25  # seconds between looks at the progress of a chunk
 class Job:
     design: Design
     world: World
-    bar: float
+    bar: float | None  # None calibrates: every run goes on to the end, and reports its peak of evidence
     seed: int
     until: int | None = None  # look at the experiment after this many observations, as if it ended there
     traffic: Traffic | None = None  # by default, requests are met exactly
@@ -55,14 +56,12 @@ class _Machine:
     def _prepare(self, job: Job) -> None:
         design, world = job.design, job.world
         self.rows = np.fromiter(design.rows.values(), np.int64)
-        run, claims = new_run(design, job.bar), new_claims(design)
-        run.seed = job.seed
-        for claim, each in zip(claims, world.metrics, strict=True):
-            claim.value_range = claim.value_range or each.value_range
+        run, claims, decision = new_run(design), goal_of(design).claims(design), new_decision(design, job.bar or 0.0)
+        run.seed, decision.calibrating = job.seed, job.bar is None
         arms = compiler.records([Arm()]).repeat(run.arms + 1)
         arms["price"] = row_prices(design)
         evidence = compiler.records([Evidence()]).repeat(len(arms) * len(claims))
-        self.state = [compiler.records([run]), arms, compiler.records(claims), evidence]
+        self.state = [compiler.records([run]), compiler.records([decision]), arms, compiler.records(claims), evidence]
         self.blank = np.concatenate([part.view(np.int64) for part in self.state])
         self.start = self.blank[: np.flatnonzero(self.blank)[-1] + 1]
         self.buffer = np.concatenate([each.buffer for each in world.metrics]) if world.guardrails else world.buffer
@@ -87,7 +86,7 @@ class _Machine:
             world.skip_ahead if user_code.is_built_in(design.allocation.index) else None
         )  # skips follow the score
         truth = Truth(world.block, skip_ahead, claim.control, noise=world.noise, slack=world.slack)
-        truth.factor = 1 + question.relative * question.sign * question.target
+        truth.margin = question.relative * question.target
         truths[:] = compiler.records([truth])
         streams = 1 + claim.first + self.rows
         if world.block is logged.row_block:
@@ -95,6 +94,7 @@ class _Machine:
         columns = {"stream": streams, "sd": world.sd, "start": offset + world.starts, "length": world.lengths}
         for name, values in {**columns, "correlation": world.correlation}.items():
             truths[name][self.rows] = values
+        truths["partner"] = truths["start"][-1]
         if design.question.paired:
             truths["block"][-1] = 0
 
@@ -102,15 +102,14 @@ class _Machine:
         """Return the oriented means, and which arms truly meet every claim."""
         design, rng = self.job.design, np.random.default_rng([self.job.seed, first])
         oriented = np.zeros((len(design.questions), reps, len(design.contenders) + 1))
-        good = np.ones(oriented.shape[1:], bool)
-        good[:, -1] = False
-        for own_means, question, world in zip(oriented, design.questions, self.job.world.metrics, strict=True):
-            means = world.draw(rng, reps)
-            own_means[:, self.rows] = question.sign * (means - question.origin)
+        drawn = [world.draw(rng, reps) for world in self.job.world.metrics]
+        good = np.zeros(oriented.shape[1:], bool)
+        good[:, self.rows] = goal_of(design).good_arms(design, drawn)
+        for engine_means, question, means in zip(oriented, design.questions, drawn, strict=True):
+            engine_means[:, self.rows] = question.sign * (means - question.origin)
             if question.paired:
-                control = own_means[:, -1:]
-                own_means[:, :-1] -= control + question.relative * question.target * np.abs(control)
-            good[:, self.rows] &= beats_target(design, means, question)
+                control = engine_means[:, -1:]
+                engine_means[:, :-1] -= control + question.relative * question.target * np.abs(control)
         return np.hstack(list(oriented)), good
 
     def __call__(self, first: int, reps: int) -> Tally:
@@ -118,13 +117,13 @@ class _Machine:
         setup["first"] = first
         words = self.blank.copy()
         pieces = np.split(words, np.cumsum([part.nbytes // 8 for part in self.state[:-1]]))
-        (run,), *rows = (piece.view(part.dtype) for piece, part in zip(pieces, self.state, strict=True))
+        (run,), (decision,), *rows = (piece.view(part.dtype) for piece, part in zip(pieces, self.state, strict=True))
         truths = self.truths.view(np.int64).copy().view(self.truths.dtype)
         buffer = self.buffer.copy() if any(each.noise == PATH for each in self.job.world.metrics) else self.buffer
         outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(rows[0]), np.int64)
         self.under_way[first] = outcomes
         truth = (truths, buffer, setup[0], self.steps, *(self.fixed or self._draw_means(first, reps)))
-        self.repeat(run, *rows, words, self.start, *truth, outcomes, counts, self.stop)
+        self.repeat(run, *rows, decision, words, self.start, *truth, outcomes, counts, self.stop)
         if run["faulty"]:
             raise InputError(
                 f"the rule {self.job.design.allocation.name!r} failed in a simulation: it raised an error, such as a "

@@ -7,10 +7,11 @@ import math
 
 import numpy as np
 
+from surearm.core.contrast import note_values, paired
 from surearm.core.draws import binomial, normal, restart, uniform
 from surearm.core.kernel import kernel
 from surearm.core.state import Claim, Evidence, Run
-from surearm.simulation.sources import Buffer, Truth, observe_sums
+from surearm.simulation.sources import Buffer, Truth, control_factor, observe_sums
 
 _FEW = 32  # so few values are quick to resample exactly
 _AMPLE = 100  # times the kurtosis: a block whose sums are close to normal, however rare its wild values
@@ -117,7 +118,13 @@ def row_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, bu
     first = s1 = s2 = s3 = 0.0
     for j in range(n):
         restart(run, truth.stream, sample.count + j)
-        value = buffer[truth.start + int(uniform(run) * truth.length)]
+        row = int(uniform(run) * truth.length)
+        value = buffer[truth.start + row]
+        if claim.paired:
+            control = buffer[truth.partner + row]
+            note_values(claim, 1, value, 0.0)
+            note_values(claim, 1, control, 0.0)
+            value = paired(claim, sample, value, control, control_factor(truth))
         first = first if j else value
         gap = value - first
         s1, s2, s3 = s1 + gap, s2 + gap * gap, s3 + gap * gap * gap

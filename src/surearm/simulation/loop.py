@@ -1,16 +1,15 @@
 """The compiled loop: repetitions of one experiment, start to verdict."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from surearm.certificate.decide import decide
 from surearm.core.draws import restart, uniform
 from surearm.core.kernel import invoke, kernel
 from surearm.core.requests import request
-from surearm.core.state import Arms, Claim, Engine, Evidence, Run
+from surearm.core.state import Arms, Claim, Decision, Engine, Evidence, Run
 from surearm.engine.rounds import close_round, open_round, receive, rescale
-from surearm.engine.verdict import conclude
 from surearm.simulation.sources import PATH, PULLS, Buffer
 
 OUTCOME = np.dtype(
@@ -69,7 +68,7 @@ def _skip_length(run: Run, reach: int) -> int:
 @kernel
 def _serve_plainly(engine: Engine, truths: Any, buffer: Buffer) -> None:
     """Answer the open request just as it is, for one metric."""
-    run, arms, claims, evidence = engine
+    run, arms, claims, evidence, _ = engine
     skip_ahead = _skip_length(run, run.budget) if truths[0].skip_ahead else 0
     source = truths[0].skip_ahead if skip_ahead else truths[0].block
     for place in range(run.listed):
@@ -133,6 +132,7 @@ def repeat(
     arms: Arms,
     claims: list[Claim],
     evidence: list[Evidence],
+    decision: Decision,
     words: Any,
     blank: Any,
     truths: Any,
@@ -147,10 +147,10 @@ def repeat(
 ) -> None:
     """Fill `outcomes`, and add to `counts`. `means` and `good` have a row for each repetition, or one for all.
 
-    `words` is the memory of the four kinds of state, which is reset that way as records copy byte by byte: to
+    `words` is the memory of the five kinds of state, which is reset that way as records copy byte by byte: to
     `blank`, and past its end to 0.
     """
-    engine = Engine(run, arms, claims, evidence)
+    engine = Engine(run, arms, claims, evidence, decision)
     for rep in range(len(outcomes)):
         row = rep % len(means)
         for word in range(len(blank)):
@@ -176,10 +176,10 @@ def repeat(
         if run.faulty:
             return
         outcome = outcomes[rep]
-        outcome.certified = conclude(engine, run.budget > 0)
-        outcome.score, outcome.spent = run.winner_score, (run.paid if run.scarce else run.spent) * setup.unit
-        outcome.evidence = run.peak if run.bar == math.inf else run.evidence
-        outcome.good = run.winner >= 0 and good[row, run.winner]
+        outcome.certified = decide(engine, run.budget > 0)
+        outcome.score, outcome.spent = decision.score, (run.paid if run.scarce else run.spent) * setup.unit
+        outcome.evidence = decision.peak if decision.calibrating else decision.evidence
+        outcome.good = decision.arm >= 0 and good[row, decision.arm]
         for i in range(run.arms + 1):
             counts[i] += arms[i].count
             if good[row, i]:

@@ -27,8 +27,9 @@ class Truth:
     mean: float = 0.0  # oriented, like everything that the engine sees
     base: float = 0.0  # the control's
     sd: float = 1.0
-    factor: float = 1.0  # with pairs: what the control's value is multiplied by, and its correlation with the arm's
+    margin: float = 0.0  # with pairs: a relative one, the control's correlation with the arm, and its stretch
     correlation: float = 0.0
+    partner: int = 0
     noise: int = FRESH
     slack: float = 0.0  # see `skipping._floor`
     start: int = 0  # this arm's stretch of the buffer
@@ -36,6 +37,12 @@ class Truth:
     depth: int = 0  # of a path: the points drawn ahead, and the height reached
     height: float = 0.0
     unasked: int = 0  # observations that the round brings whatever it asked for
+
+
+@kernel
+def control_factor(truth: Truth) -> float:
+    """What a paired control's value is multiplied by."""
+    return 1 + truth.margin * math.copysign(1.0, truth.base)
 
 
 @kernel
@@ -49,7 +56,7 @@ def observe_sums(claim: Claim, sample: Evidence, n: int, centre: float, s1: floa
 def observe_normal(run: Run, claim: Claim, sample: Evidence, sd: float, n: int, mean: float) -> None:
     """Add a block of normal values with this mean. Their spread is drawn only where it can change a verdict."""
     m2 = (n - 1) * sd * sd
-    m3 = 0.0
+    m3, claim.zero_one = 0.0, claim.binary
     if n > 1 and sd != claim.sigma:
         m2 = chi_square(run, n - 1) * sd * sd
         # The sample skew of normal values is independent of their mean and variance, and close to normal itself.
@@ -90,13 +97,14 @@ def adjusted_binary_block(run: Run, claim: Claim, sample: Evidence, truth: Truth
 @kernel
 def paired_binary_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, buffer: Buffer) -> None:
     """Differences of 0/1 outcomes, by how many items the control gets right, and the arm among those and the rest."""
-    mine, theirs = _rate(claim, truth.mean + truth.factor * truth.base), _rate(claim, truth.base)
+    factor = control_factor(truth)
+    mine, theirs = _rate(claim, truth.mean + factor * truth.base), _rate(claim, truth.base)
     both = mine * theirs + truth.correlation * math.sqrt(mine * (1 - mine) * theirs * (1 - theirs))
     both = max(0.0, mine + theirs - 1, min(both, mine, theirs))
     right = binomial(n, theirs, normal(run))
     agreed = binomial(right, min(1.0, both / max(theirs, 1e-300)), normal(run))
     gained = binomial(n - right, min(1.0, (mine - both) / max(1 - theirs, 1e-300)), normal(run))
     s1 = s2 = s3 = 0.0
-    for times, gap in ((agreed, 1 - truth.factor), (right - agreed, -truth.factor), (gained, 1.0)):
+    for times, gap in ((agreed, 1 - factor), (right - agreed, -factor), (gained, 1.0)):
         s1, s2, s3 = s1 + times * gap, s2 + times * gap * gap, s3 + times * gap * gap * gap
-    observe_sums(claim, sample, n, (truth.factor - 1) * claim.rate, s1, s2, s3)
+    observe_sums(claim, sample, n, (factor - 1) * claim.rate, s1, s2, s3)

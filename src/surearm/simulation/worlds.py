@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from numbers import Real
 from typing import Any
 
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks, tables
-from surearm.core.contrast import Adjustment, grade_range, paired, plain_gaps
+from surearm.certificate.goals import goal_of
+from surearm.core.contrast import Adjustment
 from surearm.core.state import ENDLESS, Part
 from surearm.design import Design
 from surearm.errors import InputError
@@ -50,7 +50,6 @@ class World:
     lengths: NDArray[np.int64] | int = 0
     slack: float = 1 / 256
     correlation: Vector | float = 0.0
-    value_range: float = 0.0
     guardrails: tuple[World, ...] = ()
 
     @property
@@ -68,8 +67,7 @@ class World:
     def good_arms(self, design: Design, reps: int = 1, seed: int = 0) -> NDArray[np.bool_]:
         """Which arms meet every claim, with a row for each repetition, or one where the means are fixed."""
         rng, reps = np.random.default_rng(seed), 1 if self.fixed else reps
-        claims = zip(design.questions, self.metrics, strict=True)
-        return reduce(np.logical_and, (beats_target(design, w.draw(rng, reps), q) for q, w in claims))
+        return goal_of(design).good_arms(design, [world.draw(rng, reps) for world in self.metrics])
 
 
 def _by_arm(design: Design, name: str, given: Any) -> list[Any]:
@@ -98,19 +96,6 @@ def _within_range(question: Question, means: Vector) -> Vector:
     if question.binary and not ((means >= 0) & (means <= 1)).all():
         raise InputError("with 0/1 outcomes, means are rates from 0 to 1")
     return means
-
-
-def beats_target(design: Design, means: Vector, question: Question | None = None) -> NDArray[np.bool_]:
-    """Which arms truly beat the target. Arms run along the last axis; a difference within rounding error is none."""
-    question = question or design.question
-    level: Any = question.target
-    if question.controlled:
-        control = means[..., [design.arms.index(design.control)]]
-        level = control + question.sign * question.target * (np.abs(control) if question.relative else 1.0)
-    good: NDArray[np.bool_] = question.sign * (means - level) > 1e-14 * (np.abs(means) + np.abs(level))
-    if design.control is not None:
-        good[..., design.arms.index(design.control)] = False
-    return good
 
 
 @dataclass(frozen=True)
@@ -324,18 +309,6 @@ def single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector],
     return adjusted, plain
 
 
-def value_range(design: Design, question: Question, values: list[Vector]) -> float:
-    """See `Claim.value_range`."""
-    if question.may_be_binary and all(map(_zero_or_one, values)):
-        return 1.0
-    if not question.paired:
-        return 0.0
-    grades, control = np.array(values), design.arms.index(design.control)
-    gaps = plain_gaps(np.delete(grades, control, axis=0), grades[control])
-    ties = sum(np.unique(own, return_counts=True)[1].max() - 1 for own in gaps)
-    return grade_range(grades.min(), grades.max(), ties, gaps.size - len(gaps))
-
-
 def _zero_or_one(values: Vector) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
@@ -345,9 +318,6 @@ def _logged(design: Design, question: Question, columns: list[Columns], counts: 
     values, plain = single_values(question.metric, columns)
     means = np.array([origin + ((own - origin) * n).sum() / n.sum() for own, n in zip(plain, counts, strict=True)])
     oriented = [sign * (own - origin) for own in values]
-    if question.paired:
-        control = oriented[design.arms.index(design.control)]
-        oriented = [paired(own, control, question.relative * question.target, control.mean()) for own in oriented]
     by_row = design.items is not None or bool(design.guardrails)
     stretches = oriented if by_row else [logged.stretch(own, n) for own, n in zip(oriented, counts, strict=True)]
     sizes = np.array([len(stretch) for stretch in stretches])
@@ -358,5 +328,4 @@ def _logged(design: Design, question: Question, columns: list[Columns], counts: 
         buffer=np.concatenate(stretches),
         starts=np.cumsum(sizes) - sizes,
         lengths=sizes if by_row else np.array([logged.length(stretch) for stretch in stretches]),
-        value_range=value_range(design, question, values),
     )

@@ -32,8 +32,11 @@ class Estimate:
 
     @classmethod
     def of_mean(cls, values: NDArray[Any]) -> Estimate:
-        mean, reach = float(values.mean()), Z95 * float(values.std()) / math.sqrt(max(1, len(values) - 1))
-        return cls(mean, mean - reach, mean + reach)
+        return cls.around(float(values.mean()), Z95 * float(values.std()) / math.sqrt(max(1, len(values) - 1)))
+
+    @classmethod
+    def around(cls, value: float, reach: float) -> Estimate:
+        return cls(value, value - reach, value + reach)
 
     def to_dict(self) -> dict[str, float | None]:
         """An end that the data do not limit is None, since JSON has no infinity."""

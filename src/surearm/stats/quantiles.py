@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-lazy from scipy.special import chdtrc, ndtri, stdtr, stdtrit
+lazy from scipy.special import chdtrc, stdtrit
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -18,14 +18,14 @@ def score_beyond(tail: float) -> float:
     return -NormalDist().inv_cdf(tail)
 
 
+def sidak(rate: float, tests: int) -> float:
+    """The level for each of so many independent tests, at which any of them errs at this rate."""
+    return -math.expm1(math.log1p(-rate) / tests)
+
+
 def student(df: float) -> float:
     """The 97.5% point of Student's t."""
     return float(stdtrit(df, 0.975))
-
-
-def student_score(t: float, df: float) -> float:
-    """The normal score with the same tail as this t."""
-    return math.copysign(min(abs(t), -float(ndtri(stdtr(df, -abs(t))))), t)
 
 
 def chi_square_unlikely(value: float, df: float, level: float) -> bool:

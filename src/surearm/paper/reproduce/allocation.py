@@ -13,7 +13,7 @@ _SHARES = {"total": "on_good", "largest": "on_one_good"}
 
 def stage_ends(design: Design) -> list[int]:
     """When each stage of a halving rule ends. No data can move that, so the engine is run on zeros."""
-    run, arms, _, _ = engine = new_engine(design, 0.0)
+    run, arms, *_ = engine = new_engine(design, 0.0)
     stages, ends = stages_of(run), []
     while not run.finished:
         begun = stages.begun

@@ -33,7 +33,7 @@ class Bench:
         for rule in rules:
             job = Job(instance.design(budget, rule), world, 0.0, self.seed, until)
             outcomes, counts = run_job(job, self.effort.reps, self.workers, self.executor)
-            simulations[rule] = Simulation(job.design, job.bar, outcomes, counts)
+            simulations[rule] = Simulation(job.design, 0.0, outcomes, counts)
             self.advance(instance.arms)
         return Comparison(simulations)
 

@@ -5,13 +5,13 @@ by the factor that it shows. Each test lets independent values pass nearly alway
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from surearm.core.state import Evidence
+from surearm.core.state import Engine, Evidence
 from surearm.stats.moments import Summary, merge_moments
 from surearm.stats.quantiles import chi_square_unlikely
 
@@ -102,7 +102,18 @@ def _extend(blocks: list[list[float]], size: float, n: float, mean: float) -> No
         blocks.append([n, mean])
 
 
-def inflation_between_calls(pair: Sequence[tuple[Series, Evidence]]) -> float:
+def allow_for(engine: Engine, series: Mapping[int, Series]) -> None:
+    """Set the `dependence` of each row of evidence whose order is known."""
+    for row, known in series.items():
+        claim, sample = engine.claims[row // len(engine.arms)], engine.evidence[row]
+        if claim.within_rounds:
+            control = series.get(claim.control, Series()), engine.evidence[claim.control]
+            sample.dependence = _inflation_between_calls([(known, sample), control]) - 1
+        else:
+            sample.dependence = known.inflation() - 1
+
+
+def _inflation_between_calls(pair: Sequence[tuple[Series, Evidence]]) -> float:
     """Against a control, calls take turns at random, so only their means need be independent."""
     m2, df = sum(own.m2 for _, own in pair), sum(own.df for _, own in pair)
     between, between_df = m2 - sum(s.within for s, _ in pair), df - sum(s.n - s.calls for s, _ in pair)

@@ -1,0 +1,112 @@
+"""The bars that need no simulation: for a split that was fixed in advance, and for looks at any time.
+
+Any other is calibrated on the goal's null worlds, by `simulation.calibration`.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+lazy from scipy.special import betainc, log_ndtr
+
+from surearm.core.contrast import control_factor
+from surearm.core.kernel import kernel
+from surearm.core.roots import crossing
+from surearm.core.state import Claim, Engine, Evidence
+from surearm.design import Design
+from surearm.stats.quantiles import score_beyond, sidak
+
+Vector = NDArray[np.float64]
+
+_TO_SPARE = 0.95  # of the false rate, since scores are only nearly normal
+_FEW_EVENTS = 3  # chosen on exact binomial false rates, for 7 to 199 arms of 20 to 400 observations
+
+
+@kernel
+def any_time_bar(count: int, rate: float) -> float:
+    """Robbins' normal-mixture boundary, which a chance score ever exceeds at no more than this rate."""
+    return math.sqrt(math.log(count + 1) - 2 * math.log(rate))
+
+
+def fixed_split_bar(
+    design: Design, claims: Sequence[Claim], sizes: Sequence[Vector], shared: Sequence[Vector]
+) -> float:
+    """What the largest of the arms' chance scores exceeds at the false rate, for the claim where that is highest.
+
+    For each claim, `sizes` has the arms' sizes and `shared` the share of each arm's noise that is the control's.
+    """
+    if design.false_rate is None:
+        return 0.0
+    rate = _TO_SPARE * design.rate_to_calibrate(sum(each.controlled for each in design.questions))
+    bars = [0.0]
+    for question, claim, size, share in zip(design.questions, claims, sizes, shared, strict=True):
+        size = np.unique(size[size > 0])
+        if question.model.binary and not question.controlled:
+            bars += [_binomial_bar(claim, int(n), sidak(design.false_rate, len(share))) for n in size]
+            continue
+        z = _dunnett(share, rate)
+        if claim.sigma and len(size):  # a stated prior moves and narrows the score
+            z = float(np.max((claim.prior_sum / claim.sigma + z * np.sqrt(size)) / np.sqrt(size + claim.prior_weight)))
+        bars.append(z)
+    return max(bars) if max(bars) > score_beyond(design.delta) else 0.0
+
+
+def bar_for_the_data(design: Design, engine: Engine) -> float:
+    """`fixed_split_bar` for the counts and spreads as they are."""
+    sizes, shared = [], []
+    for claim in engine.claims:
+        *arms, control = engine.evidence[claim.first : claim.control + 1]
+        sizes.append(np.array([sample.size for sample in arms], float))
+        shared.append(np.array([_shared_noise(claim, sample, control) for sample in arms]))
+        if claim.binary and shared[-1].any():
+            shared[-1] *= _normality(arms, control)
+    return fixed_split_bar(design, engine.claims, sizes, shared)
+
+
+def _shared_noise(claim: Claim, sample: Evidence, control: Evidence) -> float:
+    """The control's share of a contrast's variance: by the counts, or by the observed spreads if that is less.
+
+    Paired differences may have next to nothing in common, as where arms nearly always agree with the control.
+    """
+    if not (claim.within_rounds and control.m2 and sample.weight):
+        return 0.0
+    wider = max(1.0, sample.m2 * control.df / (max(1, sample.df) * control.m2))
+    other = control_factor(claim, control) ** 2 * sample.control_noise
+    return other / (other + wider * sample.arm_noise)
+
+
+def _normality(arms: Sequence[Evidence], control: Evidence) -> Vector:
+    """How far each contrast of rates can be credited with shared noise: less, the fewer the rarer outcomes.
+
+    With few, a control's unlucky draw lifts all scores by more than a normal one would.
+    """
+    counts = np.array([sample.count for sample in (*arms, control)])
+    rate = abs(np.average([sample.mean for sample in (*arms, control)], weights=counts))
+    events = np.minimum(counts[:-1], control.count) * max(0.0, min(rate, 1 - rate))
+    return np.asarray(1 - np.sqrt(_FEW_EVENTS / (_FEW_EVENTS + events)))
+
+
+def _dunnett(shared: Vector, rate: float) -> float:
+    """What the largest of normal scores exceeds at this rate, given the share of each that is one common noise."""
+    if len(shared) == 1 or not shared.any():
+        return score_beyond(sidak(rate, len(shared)))
+    share, times = np.unique(np.floor(np.minimum(shared, 0.99) * 100 + 1e-9) / 100, return_counts=True)
+    common = np.linspace(-8, 8, 321)[:, None]
+
+    def to_spare(_: None, z: float) -> float:
+        exceeds = -np.expm1(log_ndtr((z - np.sqrt(share) * common) / np.sqrt(1 - share)) @ times)
+        return math.log(rate / np.average(exceeds, weights=np.exp(-(common[:, 0] ** 2) / 2)))
+
+    return crossing(to_spare, None, score_beyond(rate / len(shared)), score_beyond(rate))
+
+
+def _binomial_bar(claim: Claim, n: int, level: float) -> float:
+    """The score of the most successes that are not yet rare enough."""
+    good = int(
+        crossing(
+            lambda _, k: 1 if k < 1 or betainc(int(k), n - int(k) + 1, claim.rate) > level else -1, None, 0, n + 0.999
+        )
+    )
+    sample = Evidence(count=n, mean=good / n - claim.rate)
+    return float(claim.judge(claim, [sample] * (claim.control + 1), 0)) + 1e-6

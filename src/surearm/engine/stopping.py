@@ -1,0 +1,41 @@
+"""Whether to stop early: for a certificate, or because none is within reach."""
+
+from surearm.certificate.decide import decide
+from surearm.certificate.evidence import discount
+from surearm.core.kernel import kernel
+from surearm.core.state import Arm, Engine
+from surearm.rules.steps import prospect, room, worth
+
+# Chances as normal scores, which benchmarks/fit_constants.py fits.
+HOPELESS = -3.0  # 0.13%: many looks each risk giving up on a good arm
+HOPELESS_AT_FIRST = -2.6  # 0.5%, for the one look that follows the first of a limited number of rounds
+
+
+@kernel
+def _may_pass(engine: Engine, arm: Arm) -> bool:
+    """Whether the arm has a chance worth having, were the whole remaining budget spent on it."""
+    run = engine.run
+    size = arm.size + min(worth(run, run.budget - run.spent), room(run, arm))
+    least = HOPELESS_AT_FIRST if run.rounds and run.round == 1 else HOPELESS
+    needed = max(run.credible, engine.decision.bar / discount(engine, 0, arm, size))
+    return not arm.dropped and arm.count < run.items and prospect(run, arm, needed, 1.0) > least
+
+
+@kernel
+def look(engine: Engine) -> None:
+    """Finish if a certificate is earned, or if none is within reach. Calibration goes on to the end."""
+    run, arms, _, _, decision = engine
+    to_beat = decision.peak if decision.calibrating else decision.bar
+    for place in range(run.listed):
+        arm = arms[arms[place].listing]
+        if arm.score >= run.credible and arm.score * discount(engine, 0, arm, arm.size) > to_beat:
+            decision.early = True
+            run.finished = decision.early = decide(engine, not decision.calibrating) and not decision.calibrating
+            return
+    if decision.calibrating:
+        return
+    for _ in range(run.arms):
+        if _may_pass(engine, arms[run.hopeful]):
+            return
+        run.hopeful = (run.hopeful + 1) % run.arms
+    run.finished = run.hopeless = decision.early = True

@@ -1,0 +1,147 @@
+"""Hands a copy of a state to `certificate.decide`, with its bar and with what the log knows of its data."""
+
+import math
+from time import time
+
+import numpy as np
+
+from surearm.certificate import order
+from surearm.certificate.bars import bar_for_the_data
+from surearm.certificate.decide import decide
+from surearm.certificate.judgement import Judgement, copied, passing
+from surearm.certificate.traffic import Traffic
+from surearm.core.scores import refresh
+from surearm.core.state import Engine
+from surearm.design import Design
+from surearm.engine.rounds import compare_with_control, has_run_out
+from surearm.engine.start import new_engine
+from surearm.experiment.events import Calibrated
+from surearm.experiment.journal import Journal
+from surearm.experiment.state import State
+from surearm.stats.moments import Joint, Summary
+lazy from surearm.simulation.calibration import calibrate, calibration_reps
+
+_FEW_EVENTS = 30  # for each arm
+_REFIT_EXCEEDANCES = 600  # a bar for one experiment's traffic serves no other, so it gets fewer runs
+
+
+def method(design: Design) -> str:
+    """Names the scores that a bar is calibrated for."""
+    return " ".join(f"{type(each.model).__name__.lower()}-{each.model.version}" for each in design.questions)
+
+
+def calibration(design: Design, traffic: Traffic | None = None, number: int = 0) -> Calibrated:
+    bar = 0.0
+    if design.fixed_split:  # its bar follows the data, and this one stands in until there are any
+        bar = bar_for_the_data(design, new_engine(design, 0.0))
+    elif design.false_rate is not None:
+        reps = traffic and min(calibration_reps(design), math.ceil(_REFIT_EXCEEDANCES / design.false_rate))
+        readings = [traffic, traffic.as_asked] if traffic and traffic.as_asked else [traffic]
+        bar = max(calibrate(design, traffic=each, reps=reps) for each in readings)
+    return Calibrated(number, time(), bar, method(design), traffic and traffic.digest)
+
+
+def _traffic(state: State) -> Traffic | None:
+    """What the bar must fit: the plan while the rounds are to come, unless every round is a look."""
+    run = state.run
+    if state.design.false_rate is None or not (state.progress.finished or run.stop_early):
+        return None
+    cut_short = state.corrections.unspent and not run.stop_early
+    end = (run.round if state.traffic.by_round else run.spent) if cut_short else None
+    traffic = state.traffic.traffic(end, stop_early=run.stop_early, foresee=run.stop_early and not run.daily)
+    return traffic and traffic._replace(rate=_sparse_rate(state))
+
+
+def _sparse_rate(state: State) -> float | None:
+    """The rules keep a control large enough for rates to be calibrated as normal values. Another split may not."""
+    claim, rows = state.engine.claims[0], state.engine.evidence[: state.run.arms + 1]
+    total = sum(sample.count for sample in rows)
+    if not (state.traffic.unasked and claim.within_rounds and state.design.question.model.binary):
+        return None
+    ones = round(abs(sum(sample.count * sample.mean for sample in rows)))
+    if min(ones, total - ones) > _FEW_EVENTS * len(rows):
+        return None
+    return 1 / (1 + 2 ** (round(2 * math.log2((total - ones + 0.5) / (ones + 0.5))) / 2))  # rounded, to share a bar
+
+
+def bar_is_outdated(state: State) -> bool:
+    known, traffic = state.calibration, _traffic(state)
+    if state.design.fixed_split:
+        return False
+    if known is None:
+        return traffic is not None
+    return (known.method, known.traffic) != (method(state.design), traffic and traffic.digest)
+
+
+def new_calibration(state: State) -> Calibrated | None:
+    """The bar that is needed now, if that is not the one in force."""
+    return calibration(state.design, _traffic(state), state.run.round) if bar_is_outdated(state) else None
+
+
+def bar_of(state: State) -> float:
+    if state.design.fixed_split:
+        return bar_for_the_data(state.design, weighed(state))
+    return (new_calibration(state) or state.calibration or calibration(state.design)).bar
+
+
+def weighed(state: State) -> Engine:
+    """A copy of the engine with the open round counted in, decided against the bar in force."""
+    engine = copied(state.engine)
+    if engine.run.controlled and state.progress.open:
+        compare_with_control(engine)
+    refresh(engine)
+    engine.decision.early = engine.run.stop_early and not has_run_out(engine)
+    if state.design.false_rate is not None:  # without one, the criterion is the paper's as it is
+        order.allow_for(engine, state.series)
+        _note_shortfalls(state, engine)
+    decide(engine, True)
+    return engine
+
+
+def _note_shortfalls(state: State, engine: Engine) -> None:
+    """Correcting the data behind a certificate cannot be a way to earn it, so that arm is spared."""
+    run, corrections = engine.run, state.corrections
+    for name, arm in zip(state.design.contenders if state.progress.finished else (), engine.arms, strict=False):
+        if name != corrections.certified:
+            later = round(corrections.unspent / arm.price * math.sqrt(run.worth))
+            arm.missing = min(run.items - arm.count, max(0, corrections.planned.get(name, 0) - arm.count) + later)
+
+
+def judge(journal: Journal) -> Judgement:
+    """The bar and the log can be dear, and are called for only if the verdict rests on them."""
+    state = journal.current()
+    design, engine, finished, bar = state.design, weighed(state), state.progress.finished, None
+    if design.fixed_split and finished:
+        bar = bar_for_the_data(design, engine)
+    elif finished and engine.decision.evidence > 0:
+        bar = bar_of(state)
+    elif state.calibration and state.calibration.method == method(design):
+        bar = state.calibration.bar or None
+    engine.decision.bar = bar or 0.0
+    if decide(engine, True) and finished and state.corrections.excess and design.false_rate is not None:
+        planned = weighed(State.of_log(design, journal.first, journal.events(), excess=False))
+        planned.decision.bar = engine.decision.bar
+        for arm in planned.arms:
+            arm.missing = 0
+        decide(planned, True)
+        passed = {state.names[i] for i in passing(planned)}
+        for name, arm in zip(design.contenders, engine.arms, strict=False):
+            arm.unplanned = name not in passed and name != state.corrections.certified
+        decide(engine, True)
+    return Judgement(design, engine, bar, finished, *_paired_moments(state))
+
+
+def _paired_moments(state: State) -> tuple[dict[int, Joint], dict[int, Summary]]:
+    """See `Judgement`."""
+    pairs, grades, graded = {}, {}, state.grades.values
+    claims = [(m, claim) for m, claim in enumerate(state.engine.claims) if claim.paired]
+    for name, row in state.rows.items() if claims else ():
+        if not (values := graded.get(name)):
+            continue
+        control = {} if name == state.design.control else graded.get(state.names[-1], {})
+        shared = np.array([(value, control[item]) for item, value in values.items() if item in control])
+        for m, claim in claims:
+            grades[claim.first + row] = Summary.of_values(claim.sign * np.array([each[m] for each in values.values()]))
+            if len(shared):
+                pairs[claim.first + row] = Joint.of_values(claim.sign * shared[:, :, m].T)
+    return pairs, grades

@@ -1,0 +1,111 @@
+"""Puts figures on a judgement: for each arm, and for the recommended one."""
+
+import math
+from typing import Any
+
+from surearm.certificate.estimates import Estimates
+from surearm.certificate.judgement import Judgement
+from surearm.certificate.limits import Limits
+from surearm.report.findings import ArmResult, GuardrailResult
+from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import Z95, score_beyond, sidak
+
+_UNEVEN = 1.2  # the ratio of two arms' counts from which a split is not even
+
+
+class Conclusion:
+    def __init__(self, judgement: Judgement) -> None:
+        self.judgement, self.design, self.engine = judgement, judgement.design, judgement.engine
+        self.run, self.decision = judgement.engine.run, judgement.engine.decision
+        self.limits = [Limits(judgement, m) for m in range(self.run.claims)]
+        self.estimates = [Estimates(judgement, m) for m in range(self.run.claims)]
+
+    def findings(self) -> dict[str, Any]:
+        """The fields of `Findings` that follow from the evidence."""
+        judgement, decision, names = self.judgement, self.decision, self.design.contenders
+        return {
+            "design": self.design,
+            "arm": names[decision.arm] if decision.arm >= 0 else None,
+            "score": decision.score,
+            "posterior_success": decision.arm >= 0 and decision.score >= self.run.credible,
+            "certified": bool(judgement.passed),
+            "reason": judgement.reason,
+            "passed": tuple(names[i] for i in judgement.passed),
+            "evidence": decision.evidence,
+            "bar": judgement.bar,
+            "done": judgement.finished,
+            "arms": tuple(self._arm(name, i) for name, i in self.design.rows.items()),
+            "rates": self.engine.claims[0].zero_one,
+            **(self._recommended() if decision.arm >= 0 else {}),
+        }
+
+    def _interval(self, m: int, i: int, z: float = Z95) -> Estimate | None:
+        """Of the figure that the claim is about."""
+        question, estimates = self.design.questions[m], self.estimates[m]
+        seen = estimates.lifts(i)[question.relative] if question.controlled else estimates.mean(i)
+        return self.limits[m].interval(i, seen.value, z) if seen and estimates.evidence[i].size else None
+
+    def _arm(self, name: str, i: int) -> ArmResult:
+        mean, judged = self.estimates[0].mean(i), i < self.run.arms and self.engine.evidence[i].size > 0
+        row = ArmResult(name, self.engine.arms[i].count, dropped=self.engine.evidence[i].excluded)
+        if mean:
+            row = row._replace(mean=mean.value)
+        if mean and mean.low < mean.high:
+            row = row._replace(low=mean.low, high=mean.high)
+        if not judged:
+            return row
+        lift, relative = self.estimates[0].lifts(i)
+        score = min(limits.score(i) for limits in self.limits)
+        return row._replace(score=score, lift=lift, relative_lift=relative, interval=self._interval(0, i))
+
+    def _recommended(self) -> dict[str, Any]:
+        passed, i, outcome = bool(self.judgement.passed), self.decision.arm, self.limits[0]
+        holds = [passed or limits.score(i) > limits.needed() for limits in self.limits]
+        more = [0 if held else limits.more_needed() for held, limits in zip(holds, self.limits, strict=True)]
+        return {
+            "bound": outcome.bound(),
+            "interval": self._interval(0, i, max(outcome.bound_score(), min(Z95, self.run.credible))),
+            "outcome_holds": holds[0],
+            "guardrails": tuple(self._guardrail(m, holds[m]) for m in range(1, self.run.claims)),
+            "more_needed": None if passed or None in more else math.ceil(max(filter(None, more), default=0)),
+            "even_split": self._even_split() if passed else None,
+        }
+
+    def _beyond_chance(self) -> float:
+        """Posterior success, and the bound on the best of so many chance scores."""
+        return max(self.run.credible, score_beyond(sidak(self.design.false_rate or 0.05, self.run.arms)))
+
+    def _guardrail(self, m: int, holds: bool) -> GuardrailResult:
+        i, good = self.decision.arm, self._beyond_chance()
+        rows = zip(self.design.contenders, self.engine.evidence, self.estimates[m].evidence, strict=False)
+        blocks = [
+            name
+            for name, outcome, sample in rows
+            if outcome.score >= good and sample.score < self.run.credible and not sample.excluded
+        ]
+        mean, rates = self.estimates[m].mean(i), self.engine.claims[m].zero_one
+        figures = (
+            self._interval(m, i),
+            holds,
+            mean.value if mean else None,
+            self.limits[m].score(i),
+            rates,
+            tuple(blocks),
+        )
+        return GuardrailResult(self.design.guardrails[m - 1], *figures)
+
+    def _even_split(self) -> float | None:
+        """The spend at which the certified arm's observed effect would just pass under the rule `uniform`.
+
+        A score grows with the root of its size.
+        """
+        design, (run, arms, claims, evidence, decision) = self.design, self.engine
+        counts = [arms[i].count for i in range(run.arms) if not evidence[i].excluded]
+        if design.rule == "uniform" or max(counts) <= _UNEVEN * min(counts) + 1:
+            return None
+        control, each = 1.0 if design.items else math.sqrt(run.arms), 2.0  # its count, in counts of another arm
+        for claim, limits in zip(claims, self.limits, strict=True):
+            growth = (self._beyond_chance() / limits.score(decision.arm)) ** 2
+            each = max(each, evidence[claim.first + decision.arm].size * growth * (1 + claim.within_rounds / control))
+        prices = (design.price(arm) * (control if arm == design.control else 1) for arm in design.arms)
+        return math.ceil(each) * math.fsum(prices)
