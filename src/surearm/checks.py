@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Real
+from types import LazyImportType
 from typing import Any
 
 import numpy as np
@@ -59,3 +61,11 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, Real | np.bool_) or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def global_value(scope: dict[str, Any], name: str) -> Any:
+    """Return a global as a function would find it. A lazy import that fails is left for its first use to report."""
+    if isinstance(scope[name], LazyImportType):
+        with suppress(ImportError):
+            scope[name] = scope[name].resolve()
+    return scope[name]

@@ -4,6 +4,8 @@ import functools
 import math
 import subprocess
 import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 import numba
 import numpy as np
@@ -15,7 +17,11 @@ import surearm as sa
 from surearm.core.draws import restart, uniform
 from surearm.core.requests import request
 from surearm.rules.steps import greedy_step
+from surearm.simulation import compiler
 from surearm.simulation.calibration import calibrate
+
+if TYPE_CHECKING:
+    from surearm.core.state import Arms, Run
 
 MEANS = [0.4, 0.0, -0.2, -0.5]
 VALUES = np.random.default_rng(0).normal(np.array(MEANS)[:, None], 1, (4, 120))
@@ -118,6 +124,65 @@ def test_in_a_notebook_a_changed_constant_or_helper_takes_effect():
         assert compiled(design, VALUES)[0] == live(design.replace(false_rate=None), VALUES)[0]
         bars.add(calibrate(design, reps=1000))
     assert len(bars) == 3
+
+
+LAZY = """
+lazy import math
+lazy from math import sqrt
+lazy from no_such_module import count
+lazy import surearm as sa
+lazy import {name} as module
+
+def plain(n: Unknown) -> Unknown:
+    return 1 / sqrt(n)
+
+@sa.kernel
+def marked(n: Unknown, top=1) -> Unknown:
+    return top / math.sqrt(n)
+
+def index(run: Unknown, arm: Unknown):
+    return arm.effect + {bonus}(arm.count + arm.asked)
+"""
+
+
+@pytest.mark.parametrize("bonus", ["1 / math.sqrt", "1 / sqrt", "plain", "marked", "module.marked"])
+def test_with_lazy_imports_and_annotations_for_a_type_checker(bonus, tmp_path, monkeypatch):
+    (tmp_path / f"{tmp_path.name}.py").write_text(LAZY.format(name=tmp_path.name, bonus=bonus))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert mean_counts(__import__(tmp_path.name).index) == mean_counts(hopeful)
+
+
+def test_a_built_in_kernel_has_one_cache_key_whether_or_not_a_lazy_name_was_used():
+    keys = []
+    for use in ("", "pi"):
+        module = {"__name__": "surearm.rules.example"}
+        exec(compile(f"lazy from math import pi\ndef index(run, arm): return pi\n{use}", __file__, "exec"), module)
+        keys.append(compiler._cache_key(module["index"], None))
+    assert keys[0] == keys[1]
+
+
+def test_declared_state_with_annotations_for_a_type_checker():
+    @dataclass
+    class Turn:
+        seen: ClassVar[Run]
+        arm: int = 0
+
+    turn_of = sa.declare(Turn)
+
+    def in_turn(run: Run, arms: Arms):
+        request(run, arms, turn_of(run).arm, 10)
+        turn_of(run).arm = (turn_of(run).arm + 1) % run.arms
+
+    design = papers(4, 120, rule=sa.Rule("turns", allocate=in_turn))
+    assert sa.simulate(design, MEANS, 10).mean_counts.tolist() == [30] * 4
+    assert list(sa.run(design, Feed(design, VALUES)).counts.values()) == [30] * 4
+
+    @dataclass
+    class Unclear:
+        arm: Run = 0
+
+    with pytest.raises(sa.InputError, match="ints, floats or bools"):
+        sa.declare(Unclear)
 
 
 SCRIPT = """

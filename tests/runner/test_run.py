@@ -1,15 +1,21 @@
+import functools
 import itertools
 import multiprocessing
 import pickle
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
 from experiment.helpers import design, events, noise
 
 import surearm as sa
+from surearm.runner.copies import watching
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Recorder:
@@ -222,3 +228,26 @@ def test_an_arm_dropped_meanwhile_is_not_measured(sqlite_path):
 def test_run_says_where_htg_is_round_robin(capsys):
     sa.run(design(200, 2000), lambda arm, n: [0] * n)
     assert {"round-robin", "'optimistic'"} <= set(capsys.readouterr().err.split())
+
+
+def annotated(arm: str, n: int, start: int) -> NDArray[np.float64]:
+    return noise(arm, n, start)
+
+
+class Annotated:
+    def __call__(self, arm: str, n: int, start: int) -> NDArray[np.float64]:
+        return noise(arm, n, start)
+
+
+@pytest.mark.parametrize("sample", [annotated, functools.partial(annotated), functools.cache(annotated), Annotated()])
+def test_annotations_may_name_what_only_a_type_checker_imports(sample):
+    assert sa.run(design(rounds=1), sample).counts == sa.run(design(rounds=1), noise).counts
+
+
+def test_a_generator_is_watched_before_its_lazy_import(tmp_path, monkeypatch):
+    (tmp_path / "one_generator.py").write_text("import random\nrng = random.Random(0)")
+    monkeypatch.syspath_prepend(tmp_path)
+    exec("lazy from one_generator import rng\ndef task(): return rng.random()", module := {})
+    with watching(module["task"]) as marks:
+        module["task"]()
+    assert len(marks) == 1

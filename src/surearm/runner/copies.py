@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from surearm.checks import global_value
+
 _watched: set[int] = set()
 _lock = threading.Lock()
 
@@ -23,17 +25,17 @@ def watching(task: Callable[[], Any]) -> Iterator[list[bytes]]:
     A generator that is already watched is shared with another thread, and so no copy.
     """
     with _lock:
-        own = {id(each): each for each in _generators(task) if id(each) not in _watched}
-        _watched.update(own)
+        fresh = {id(each): each for each in _generators(task) if id(each) not in _watched}
+        _watched.update(fresh)
     marks: list[bytes] = []
-    before = list(map(_state, own.values()))
+    before = list(map(_state, fresh.values()))
     try:
         yield marks
     finally:
-        after = map(_state, own.values())
+        after = map(_state, fresh.values())
         marks += [hashlib.sha256(old + new).digest() for old, new in zip(before, after, strict=True) if old != new]
         with _lock:
-            _watched.difference_update(own)
+            _watched.difference_update(fresh)
 
 
 def _generators(function: Any) -> list[Any]:
@@ -45,7 +47,8 @@ def _generators(function: Any) -> list[Any]:
     held += getattr(getattr(function, "__self__", function), "__dict__", {}).values()
     with suppress(TypeError, ValueError):
         names = inspect.getclosurevars(function)
-        held += [*names.nonlocals.values(), *names.globals.values(), *(function.__defaults__ or ())]
+        held += [*names.nonlocals.values(), *(function.__defaults__ or ())]
+        held += [global_value(function.__globals__, name) for name in names.globals]
     kinds = (np.random.Generator, np.random.RandomState)
     return [np.random, *(each for each in held if isinstance(each, kinds) or type(each) is random.Random)]
 

@@ -1,6 +1,7 @@
 """The ways in which a user's function can be called, and what is made of its answer."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Mapping, Sized
 from functools import partial
 from typing import Any
@@ -20,8 +21,8 @@ class Sampler:
     """
 
     def __init__(self, function: Callable[..., Any], design: Design, read: Callable[[Any], Any] | None = None) -> None:
-        try:
-            names = list(inspect.signature(function).parameters)
+        try:  # annotations may name what exists only for a type checker, so they stay text
+            names = list(inspect.signature(function, annotation_format=Format.STRING).parameters)
         except ValueError:
             names = []
         test_set = design.items is not None

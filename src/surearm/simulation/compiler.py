@@ -19,7 +19,7 @@ import numba
 import numpy as np
 import platformdirs
 from llvmlite import binding, ir
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
 from surearm.core.kernel import DECLARED, KERNELS, MEMORY_WORDS, invoke
 from surearm.core.state import Arm, Claim, Evidence, Row, Run
@@ -95,12 +95,19 @@ def _register_state(state_of: Callable[..., Any], state: Any) -> None:
     overload(state_of, strict=False, jit_options={**_OPTIONS, "forceinline": True})(lambda owner: lambda o: view(o))
 
 
+def _register_kernel(kernel: Callable[..., Any]) -> None:
+    options = {**_OPTIONS, "no_cfunc_wrapper": True, "forceinline": True}
+    overload(kernel, strict=False, jit_options=options)(
+        lambda *args, **keywords: kernel if user_code.is_built_in(kernel) else user_code.compilable(kernel)
+    )
+
+
 def register_kernels() -> None:
     for pending in {*KERNELS, *DECLARED} - _registered:
         if pending in DECLARED:
             _register_state(pending, numba.from_dtype(layout(DECLARED[pending])))
         else:
-            register_jitable(**_OPTIONS, no_cfunc_wrapper=True, forceinline=True)(pending)
+            _register_kernel(pending)
         _registered.add(pending)
 
 

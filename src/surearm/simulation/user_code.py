@@ -13,6 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from surearm.checks import global_value
 from surearm.core.state import Arm, Arms, Part, Run
 from surearm.errors import InputError
 
@@ -41,9 +42,8 @@ def _names(code: CodeType) -> list[str]:
 
 def surroundings(function: FunctionType, convert: Callable[[Any], Any]) -> tuple[dict[str, Any], tuple[Any, ...]]:
     """The globals that a function reads, and the values that it closes over."""
-    read = {
-        name: convert(function.__globals__[name]) for name in _names(function.__code__) if name in function.__globals__
-    }
+    scope = function.__globals__
+    read = {name: convert(global_value(scope, name)) for name in _names(function.__code__) if name in scope}
     return read, tuple(convert(cell.cell_contents) for cell in function.__closure__ or ())
 
 
@@ -66,14 +66,19 @@ def fingerprint(function: Part) -> Hashable:
         raise InputError("Numba cannot compile a rule whose functions call themselves") from None
 
 
+def compilable(function: Any) -> Any:
+    """A copy that calls Numba's versions of its helpers, and has no lazy import or annotation for Numba to trip on."""
+    read, enclosed = surroundings(function, _jitted)
+    scope, cells = {"__name__": "__main__", **read}, tuple(map(CellType, enclosed))
+    return FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
+
+
 def _jitted(value: Any, signature: Any = None) -> Any:
-    """Numba's version of a user's function, which calls Numba's versions of its helpers. Other values pass through."""
+    """Numba's version of a user's function. Other values pass through."""
     function = _users_function(value)
     if function is None:
         return value
-    read, enclosed = surroundings(function, _jitted)
-    scope, cells = {"__name__": "__main__", **read}, tuple(map(CellType, enclosed))
-    copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
+    copy = compilable(function)
     if signature is None:
         return numba.njit(**_CHECKED)(copy)
     defaults = (numba.types.Omitted(each) for each in function.__defaults__ or ())
