@@ -47,8 +47,9 @@ def trajectory(bench: Bench, instance: Instance, budget: int) -> list[Row]:
         for rule in RULES:
             row: Row = {**setting, "rule": rule, "t": t, "reps": bench.effort.reps}
             for name, field in _SHARES.items():
-                own, htg = (comparison[each].outcomes[field] / t for each in (rule, "htg"))
-                row |= columns(name, Estimate.of_mean(own)) | columns(f"{name}_less_htg", Estimate.of_mean(own - htg))
+                share, htg = (comparison[each].outcomes[field] / t for each in (rule, "htg"))
+                row |= columns(name, Estimate.of_mean(share))
+                row |= columns(f"{name}_less_htg", Estimate.of_mean(share - htg))
             rows.append(row)
     return rows
 

@@ -1,7 +1,7 @@
 """`reproduce`: simulate, draw, and write. The folder is tried first, and gets its files once all are complete."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,7 +30,9 @@ def reproduce(
 ) -> Reproduction:
     """Write the paper's figures, their numbers, and the table of its stated numbers beside ours."""
     folder, seed = Path(folder).expanduser(), checks.whole("seed", seed, 0, 2**63 - 1)
-    check_writable(folder, FILES)
+    with _staging(folder):
+        for path in filter(Path.is_dir, (folder / name for name in FILES)):
+            raise InputError(f"cannot write the file {str(path)!r}: a folder has that name")
     picture_work = _PICTURE_WORK / effort.reps
     simulating = success.sweeps_work(effort) + success.scaling_work(effort) + allocation.work(effort)
     with progress("Reproducing", simulating + len(LAYOUTS) * picture_work) as advance:
@@ -63,13 +65,6 @@ def _staging(folder: Path) -> Iterator[Path]:
         for path in made:
             with suppress(OSError):
                 path.rmdir()
-
-
-def check_writable(folder: Path, names: Iterable[str]) -> None:
-    with _staging(folder):
-        for name in names:
-            if (folder / name).is_dir():
-                raise InputError(f"cannot write the file {str(folder / name)!r}: a folder has that name")
 
 
 def write_all(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -42,9 +42,9 @@ def columns(name: str, estimate: Estimate) -> Row:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
-def estimate_in(row: Row, name: str) -> Estimate:
+def estimate_in(row: Row, name: str, factor: float = 1) -> Estimate:
     """Undo `columns`."""
-    return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
+    return Estimate(*(factor * row[name + end] for end in ("", "_low", "_high")))
 
 
 def where(rows: Iterable[Row], **wanted: object) -> list[Row]:

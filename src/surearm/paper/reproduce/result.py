@@ -60,8 +60,7 @@ def claims(trajectories: list[Row], thresholds: list[Row]) -> list[Claim]:
     found = []
     for rule, instance, share, whose, paper in _SHARES:
         (row,) = where(trajectories, instance=instance.name, rule=rule, budget=SHARES_AT, t=SHARES_AT)
-        ours = estimate_in(row, share)
-        percent = Estimate(100 * ours.value, 100 * ours.low, 100 * ours.high)
+        percent = estimate_in(row, share, 100)
         found.append(Claim(f"{rule}, {instance.name}: % on {whose}", paper, percent, relative=False))
     for rule, ends in _RANGES.items():
         least, *_, most = sorted(where(thresholds, rule=rule), key=itemgetter("normalised"))

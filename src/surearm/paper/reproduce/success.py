@@ -10,22 +10,14 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from surearm.paper.reproduce import grids
 from surearm.paper.reproduce.bench import Bench, Row, columns
-from surearm.paper.reproduce.grids import (
-    ARMS,
-    NEGATIVE_SWEEP,
-    POSITIVE_SWEEP,
-    RULES,
-    SCALING,
-    Effort,
-    Instance,
-    whole_rounds,
-)
+from surearm.paper.reproduce.grids import ARMS, RULES, SCALING, Effort, Instance, whole_rounds
 from surearm.simulation.results import Comparison, Simulation
 from surearm.stats.intervals import Estimate
 
 _RATES = {"success": "posterior_success", "true": "certified_true", "false": "certified_false"}
-_INSTANCES = NEGATIVE_SWEEP + POSITIVE_SWEEP
+_INSTANCES = grids.NEGATIVE_SWEEP + grids.POSITIVE_SWEEP
 _DISTINCT = {instance.means: instance for instance in _INSTANCES}  # b = 1 is m = 1
 GOAL = 0.9
 _RESAMPLES = 2_000

@@ -3,6 +3,7 @@
 import math
 import numbers
 import reprlib
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,10 +47,9 @@ def whole(name: str, value: object, *, limit: float) -> int:
 
 
 def per_arm(name: str, values: ArrayLike) -> Floats:
-    try:
+    result = np.empty(0)
+    with suppress(TypeError, ValueError, OverflowError):
         result = np.asarray(values, dtype=np.float64)
-    except TypeError, ValueError, OverflowError:
-        raise InputError(f"{name} must be a list of numbers, one for each arm, not {reprlib.repr(values)}.") from None
     if result.ndim != 1 or result.size == 0:
         raise InputError(f"{name} must be a list of numbers, one for each arm, not {reprlib.repr(values)}.")
     if result.size > MAX_ARMS:
@@ -73,17 +73,18 @@ def sign(direction: str) -> int:
     return 1 if direction == "above" else -1
 
 
+def chance(name: str, value: object, below: float = 1) -> float:
+    result = number(name, value)
+    if not 0 < result < below:
+        raise InputError(f"{name} must lie strictly between 0 and {below}, not {result:g}.")
+    return result
+
+
 def threshold(delta: object) -> float:
     """Return z, the score that posterior success needs."""
-    result = number("delta", delta)
-    if not 0 < result < 0.5:
-        raise InputError(f"delta must lie strictly between 0 and 0.5, not {result:g}.")
-    return -float(ndtri(result))
+    return -float(ndtri(chance("delta", delta, 0.5)))
 
 
 def log_inverse(failure: object) -> float:
     """Return log(1 / eta)."""
-    result = number("failure", failure)
-    if not 0 < result < 1:
-        raise InputError(f"failure must lie strictly between 0 and 1, not {result:g}.")
-    return -math.log(result)
+    return -math.log(chance("failure", failure))

@@ -46,7 +46,7 @@ def lower_complexities(
     """Return the costs of finding and of certifying the one good arm."""
     problem = Problem.of(means, sigma, target=target, direction=direction)
     certify = (1 / problem.best) ** 2
-    search = _search(problem, _family(problem, sigma, otherwise, target, direction))
+    search = _search(problem, _family(problem, otherwise))
     return LowerComplexities(certify, search, 1 / (2 * max(certify, search)))
 
 
@@ -79,7 +79,7 @@ def failure_floor(
     """
     problem = Problem.of(means, sigma, **options)
     _require_one_good_arm(problem)
-    return probability(_log_floor(problem, budget, sigma, beta), log)
+    return probability(_log_floor(problem, budget, beta), log)
 
 
 def worst_failure_floor(
@@ -97,7 +97,7 @@ def worst_failure_floor(
     """
     problem = Problem.of(means, sigma, **options)
     total = checks.budget(budget, problem.arms)
-    shortfalls = _family(problem, sigma, otherwise, options.get("target", 0.0), options.get("direction", "above"))
+    shortfalls = _family(problem, otherwise)
     root = math.sqrt(total / (2 * _search(problem, shortfalls))) + math.sqrt(_stall_cost(problem, shortfalls).sum())
     return probability(-(root**2), log)
 
@@ -112,14 +112,14 @@ def _require_one_good_arm(problem: Problem) -> None:
         raise InputError(f"This lower bound needs one arm that beats the target and the rest short of it, but {cause}.")
 
 
-def _family(problem: Problem, sigma: float, otherwise: float | None, target: float, direction: str) -> Floats:
+def _family(problem: Problem, otherwise: float | None) -> Floats:
     """Each arm's shortfall when it is not the good one (epsilon)."""
     _require_one_good_arm(problem)
     shortfalls: Floats = abs(problem.effects)
     good = problem.effects > 0
     if otherwise is not None:
-        gap = checks.sign(direction) * (target - checks.number("otherwise", otherwise))
-        shortfalls[good] = _shortfall("otherwise", gap, sigma)
+        gap = problem.sign * (problem.target - checks.number("otherwise", otherwise))
+        shortfalls[good] = _shortfall("otherwise", gap, problem.sigma)
     elif problem.arms > 1:
         shortfalls[good] = shortfalls[~good].min()
     return shortfalls
@@ -146,7 +146,7 @@ def equal_means_failure_floor(
     **options: Unpack[Options],
 ) -> float:
     """Return a lower bound on any rule's chance of failure (equation 56). `beta` is as in `failure_floor`."""
-    return probability(_log_floor(_equal_problem(means, sigma, options), budget, sigma, beta), log)
+    return probability(_log_floor(_equal_problem(means, sigma, options), budget, beta), log)
 
 
 def equal_means_failure_bound(
@@ -187,7 +187,7 @@ def _shortfall(name: str, gap: float, sigma: float) -> float:
     return gap / sigma
 
 
-def _log_floor(problem: Problem, budget: float, sigma: float, beta: float | None) -> float:
+def _log_floor(problem: Problem, budget: float, beta: float | None) -> float:
     """Move the good arms, which share one mean, to `beta` short of the target. None finds the tightest `beta`.
 
     Every finite-budget lower bound shares this change of measure (equation 54). Distances in it are in sigmas.
@@ -207,5 +207,5 @@ def _log_floor(problem: Problem, budget: float, sigma: float, beta: float | None
         start = grid[excess(grid).argmin()]
         least = minimize_scalar(excess, bounds=(start - 0.5, start + 0.5), method="bounded").fun
     else:
-        least = excess(math.log(_shortfall("beta", checks.positive("beta", beta), sigma)))
+        least = excess(math.log(_shortfall("beta", checks.positive("beta", beta), problem.sigma)))
     return -((best * scale + float(least)) ** 2)

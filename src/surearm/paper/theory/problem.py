@@ -28,6 +28,9 @@ class Problem:
     prior_weight: float  # lambda
     prior_effect: float  # mu_0 / sigma
     threshold: float  # z
+    sigma: float
+    target: float
+    sign: int
 
     @classmethod
     def of(
@@ -50,7 +53,8 @@ class Problem:
         for name, gap in (("means", float(np.abs(gaps).max())), ("prior_mean", abs(prior_gap))):
             if gap > MAX_RATIO * sigma:
                 raise InputError(f"{name} must lie within {MAX_RATIO:g} sigma of the target.")
-        problem = cls(gaps / sigma, _prior_weight(sigma, prior_sd), prior_gap / sigma, checks.threshold(delta))
+        weight = _prior_weight(sigma, prior_sd)
+        problem = cls(gaps / sigma, weight, prior_gap / sigma, checks.threshold(delta), sigma, target, sign)
         if needs_good_arm and gaps.max() <= 0:
             raise InputError(
                 f"No arm beats the target: the best mean, {values[gaps.argmax()]:.12g}, is not {direction} "
