@@ -94,3 +94,11 @@ def test_only_a_terminal_gets_a_progress_bar(monkeypatch, terminal):
     with progress("Working", 2) as advance:
         advance(1)
     assert ("Working" in stream.getvalue()) == terminal
+
+
+@pytest.mark.parametrize("line", ["--help", "plan --help"])
+def test_help_loads_no_heavy_library(line):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from surearm.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
+    heavy = {"numpy", "numba", "scipy", "pandas", "pyarrow", "sqlalchemy", "matplotlib", "jinja2", "distributed"}
+    assert not heavy & set(done.stdout.splitlines()[-1].split())

@@ -1,4 +1,4 @@
-"""The command line. Command files import what they need inside their functions, so that `--help` answers at once."""
+"""The command line. Command files import the library lazily, so that `--help` answers at once."""
 
 import io
 import re
@@ -9,7 +9,7 @@ lazy from importlib.metadata import version
 import typer
 from typer.core import TyperGroup
 
-from surearm.cli import analyze, bounds, experiments, plan, reproduce, run, simulations, time
+from surearm.cli import analyze, experiments, paper, plan, run, simulations, time
 from surearm.cli.options import with_groups
 from surearm.display import printable
 from surearm.errors import SurearmError
@@ -28,7 +28,7 @@ class _Commands(TyperGroup):
         except BrokenPipeError:
             raise
         except (SurearmError, OSError, EOFError) as error:  # Typer would take the last for Ctrl-D at a prompt
-            text = "a file ended too early: " * isinstance(error, EOFError) + _without_passwords(str(error))
+            text = _without_passwords(f"a file ended too early: {error}" if isinstance(error, EOFError) else str(error))
             print("Error:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr)
             raise typer.Exit(2) from None
         except Exception as error:
@@ -65,8 +65,8 @@ for command in (
     experiments.status,
     experiments.report,
     experiments.export,
-    bounds.bounds,
-    reproduce.reproduce,
+    paper.bounds,
+    paper.reproduce,
 ):
     app.command()(with_groups(command))
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_output, parse_shares
-from surearm.cli.options import Json, QuestionOptions, TableOptions
+from surearm.cli.inputs import parse_shares
+from surearm.cli.options import Json, QuestionOptions, TableOptions, output_option
 from surearm.cli.output import show, warn, write
 lazy from surearm import analysis
 
@@ -21,9 +21,7 @@ def analyze(
         str | None, Option(metavar="even|A=1,B=2", help="The intended split, to check the counts against.")
     ] = None,
     columns: TableOptions,
-    output: Annotated[
-        str | None, Option("--output", "-o", parser=parse_output, metavar="FILE", help="Also write an HTML report.")
-    ] = None,
+    output: Annotated[str | None, output_option("Also write an HTML report.")] = None,
     as_json: Json = False,
 ) -> None:
     """Give the verdict on a finished test whose split was fixed in advance."""

@@ -10,16 +10,17 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_arms, parse_budget, parse_output
-from surearm.cli.options import DesignOptions, Json, TableOptions
+from surearm.cli.inputs import parse_arms
+from surearm.cli.options import BUDGET, DesignOptions, Json, TableOptions, output_option
 from surearm.cli.output import emit, say, show, write
-from surearm.display import paragraph, table
+from surearm.display import counted, paragraph, table
 from surearm.errors import InputError
+from surearm.files import csv_text
 lazy from surearm.experiment import exports
 lazy from surearm.experiment.diagnostics import split_warnings
 lazy from surearm.experiment.experiment import Experiment
-lazy from surearm.files import csv_text
-lazy from surearm.report.wording import claim, counted, progress
+lazy from surearm.report.designs import claim
+lazy from surearm.report.wording import progress
 
 
 @dataclass
@@ -35,9 +36,7 @@ def init(
     *,
     stored: Stored,
     arms: Annotated[str | None, Option(help="Names such as a,b,c, a number of arms, or a file of names.")] = None,
-    budget: Annotated[
-        float | None, Option(parser=parse_budget, metavar="N", help="Observations in all; with --costs, money.")
-    ] = None,
+    budget: Annotated[float | None, BUDGET] = None,
     options: DesignOptions,
     seed: Annotated[
         int | None, Option(help="For calibration, the order of items and assign [default: 0; with --days, a new one].")
@@ -79,10 +78,7 @@ def init(
 def ask(
     *,
     stored: Stored,
-    output: Annotated[
-        str | None,
-        Option("--output", "-o", "--csv", parser=parse_output, metavar="FILE", help="Write CSV; - prints it."),
-    ] = None,
+    output: Annotated[str | None, output_option("Write CSV; - prints it.", "--csv")] = None,
     as_json: Json = False,
 ) -> None:
     """Show what to measure next: counts, the items of a test set, or the day's shares of traffic."""
@@ -109,8 +105,8 @@ def ask(
         cells = [{"arm": arm, "share": _share(shares[arm]), "expected": f"{n:,}"} for arm, n in listed.items()]
         emit(f"{paragraph(head)}\n\n{table(cells)}")
     else:
-        head = f"Round {run.round:,}{', the last,' * run.last} needs {sum(owed.values()):,} observations."
-        head += " Serve the arms side by side, not one after another." * run.controlled
+        head = f"Round {run.round:,}{', the last,' if run.last else ''} needs {sum(owed.values()):,} observations."
+        head += " Serve the arms side by side, not one after another." if run.controlled else ""
         if todo:
             head += f" {output} lists the items." if output else " To list the items, add -o FILE."
         cells = [{"arm": arm, "count": f"{n:,}", "share": _share(shares[arm])} for arm, n in owed.items()]

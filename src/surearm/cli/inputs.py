@@ -6,9 +6,9 @@ import os
 import re
 from contextlib import suppress
 
-from surearm import checks
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
+lazy from surearm import checks
 lazy from surearm.design import Guardrail
 lazy from surearm.metric import Metric
 lazy from surearm.quantities import is_unit, parse_quantity
@@ -25,12 +25,10 @@ _COUNT_FIRST = re.compile(r"(?P<times>[1-9]\d*)\s*[x*]\s*(?P<mean>[^\sx*=]+)", r
 def parse_count(text: str) -> int:
     """Read 20000, 20,000, 20_000 or 2e4."""
     plain = str(text).replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", str(text)) else str(text)
-    try:
-        if re.fullmatch(r"\d{1,3}\.\d{3}", plain) or not float(plain).is_integer():
-            raise ValueError
-    except ValueError:
-        raise InputError(f"{text!r} is not a whole number such as 20000 or 2e4") from None
-    return int(float(plain))
+    with suppress(ValueError):
+        if float(plain).is_integer() and not re.fullmatch(r"\d{1,3}\.\d{3}", plain):
+            return int(float(plain))
+    raise InputError(f"{text!r} is not a whole number such as 20000 or 2e4")
 
 
 def parse_budget(text: str) -> float:
@@ -53,7 +51,7 @@ def parse_guardrail(text: str) -> Guardrail:
     try:
         if not (match := _GUARDRAIL.fullmatch(text.strip())):
             raise InputError("it has no column followed by < or >")
-        limit, unit = parse_amount(match["limit"].replace(" ", "") or "0" * bool(match["control"]))
+        limit, unit = parse_amount(match["limit"].replace(" ", "") or ("0" if match["control"] else ""))
     except InputError as error:
         raise InputError(
             f"the guardrail {text!r} cannot be read: {error}. Write it in quotes, like 'chars<350', "

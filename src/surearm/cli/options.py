@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
+lazy from distributed import Client
 
-from surearm.cli.inputs import parse_amount, parse_budget, parse_costs, parse_guardrail, parse_names, parse_share
+from surearm.cli import inputs
+from surearm.cli.output import warn
 from surearm.errors import InputError, SurearmError
-lazy from surearm.cli.output import warn
 lazy from surearm.design import Design, Guardrail
 lazy from surearm.metric import Metric
 lazy from surearm.models import all_models
@@ -23,10 +24,16 @@ lazy from surearm.tables import read_table
 lazy from surearm.tables.table import Table
 
 Json = Annotated[bool, Option("--json", help="Print for a program.")]
-Budget = Annotated[float, Option(parser=parse_budget, metavar="N", help="Observations in all; with --costs, money.")]
-Means = Annotated[str, Option(help="The true means, such as 0.1,-1x31 (x repeats) or a=0.1,b=0, or a file of them.")]
+BUDGET = Option(parser=inputs.parse_budget, metavar="N", help="Observations in all; with --costs, money.")
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
-Noise = Annotated[float | None, Option(help="The simulated standard deviation, where it is not --sigma.")]
+
+
+def count_option(help: str) -> Any:
+    return Option(parser=inputs.parse_count, metavar="N", help=help)
+
+
+def output_option(help: str, *names: str) -> Any:
+    return Option("--output", "-o", *names, parser=inputs.parse_output, metavar="FILE", help=help)
 
 
 def _column(holds: str, *names: str) -> Any:
@@ -67,7 +74,7 @@ class QuestionOptions:
     def arguments(self) -> dict[str, Any]:
         """As `Design` takes them. `model` is there only if an option states it."""
         try:
-            rate = None if self.false_rate.lower() == "none" else parse_share(self.false_rate)
+            rate = None if self.false_rate.lower() == "none" else inputs.parse_share(self.false_rate)
         except InputError:
             raise InputError(f"--false-rate must be a number such as 0.05, or none, not {self.false_rate!r}") from None
         target, unit = self._target()
@@ -84,7 +91,7 @@ class QuestionOptions:
     def _target(self) -> tuple[float, str | None]:
         """The target and the metric's unit, which by default is the target's."""
         try:
-            target, unit = parse_amount(self.target, None if self.relative else self.unit)
+            target, unit = inputs.parse_amount(self.target, None if self.relative else self.unit)
         except InputError as error:
             raise InputError(f"--target: {error}") from None
         if self.relative and unit not in (None, "%"):
@@ -109,7 +116,7 @@ class QuestionOptions:
         return model(**settings) if name or settings else None
 
     def _guardrails(self) -> list[Guardrail]:
-        guardrails, binary = list(map(parse_guardrail, self.guardrail or ())), set(self.binary or ())
+        guardrails, binary = list(map(inputs.parse_guardrail, self.guardrail or ())), set(self.binary or ())
         for name in binary - {self.metric or "value", *(each.metric.name for each in guardrails)}:
             raise InputError(f"--binary names {name!r}, which is neither the metric nor a guardrail's column")
         if self.control is None and not all(each.fixed for each in guardrails):
@@ -141,8 +148,8 @@ class DesignOptions(QuestionOptions):
             **self.arguments(),
             **{name: getattr(self, name) for name in ("rounds", "days", "batch", "stop_early")},
             rule=self.rule.lower(),
-            items=None if self.items is None else parse_names(self.items, "item"),
-            costs=None if self.costs is None else parse_costs(self.costs),
+            items=None if self.items is None else inputs.parse_names(self.items, "item"),
+            costs=None if self.costs is None else inputs.parse_costs(self.costs),
             seed=seed,
         )
 
@@ -207,11 +214,9 @@ def cluster(scheduler: str | None, at_end: Callable[[], None] | None = None) -> 
         yield None
         return
     try:
-        from distributed import Client
+        client = Client(scheduler, timeout=10, set_as_default=False)
     except ImportError:
         raise InputError("--scheduler needs Dask: install surearm with its 'dask' extra") from None
-    try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler!r}: {error}") from None
     for name in ("distributed", "distributed.client"):  # they log tracebacks when a connection breaks

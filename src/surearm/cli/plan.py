@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_arms, parse_budget, parse_count, parse_means, parse_output, parse_share
-from surearm.cli.options import DesignOptions, Json, TableOptions, WorkOptions
+from surearm.cli.inputs import parse_arms, parse_budget, parse_means, parse_share
+from surearm.cli.options import DesignOptions, Json, TableOptions, WorkOptions, count_option, output_option
 from surearm.cli.output import show, warn
 from surearm.cli.simulations import TruthOptions, numbered, read_observations
 from surearm.errors import InputError
 lazy from surearm.planning import api
-lazy from surearm.planning.distribution import Distribution
+lazy from surearm.planning.assumption import Distribution
 lazy from surearm.planning.scenario import Scenario
 lazy from surearm.rules import all_rules
 
@@ -39,17 +39,13 @@ def plan(
         float, Option(parser=parse_share, metavar="CHANCE", help="The wanted chance of certifying a truly good arm.")
     ] = 0.9,
     budget: Annotated[float | None, Option(parser=parse_budget, metavar="N", help="The budget that you have.")] = None,
-    daily: Annotated[
-        int | None, Option(parser=parse_count, metavar="N", help="The traffic of one day. The answer is then in days.")
-    ] = None,
+    daily: Annotated[int | None, count_option("The traffic of one day. The answer is then in days.")] = None,
     find: Annotated[str | None, Option(metavar="budget|effect|arms", help="By default, what is left out.")] = None,
     rules: Annotated[str | None, Option(help=_RULES)] = None,
     options: DesignOptions,
     truth: TruthOptions,
-    reps: Annotated[int | None, Option(parser=parse_count, metavar="N", help="More is slower and surer.")] = None,
-    output: Annotated[
-        str | None, Option("--output", "-o", parser=parse_output, metavar="FILE", help="Also write an HTML page.")
-    ] = None,
+    reps: Annotated[int | None, count_option("More is slower and surer.")] = None,
+    output: Annotated[str | None, output_option("Also write an HTML page.")] = None,
     columns: TableOptions,
     work: WorkOptions,
     as_json: Json = False,
@@ -70,12 +66,12 @@ def plan(
     if file is None and columns != TableOptions():
         raise InputError("the options for columns and tables go with --pilot or --replay")
     given: Any = None
-    own_arms: list[str] | int | None = None
+    implied: list[str] | int | None = None
     if file is not None:
-        given, own_arms, options = read_observations(file, columns, options, replayed=replay is not None)
+        given, implied, options = read_observations(file, columns, options, replayed=replay is not None)
     elif text is not None:
-        given, own_arms = _means(text)
-    names = _arms(arms, own_arms, options.control)
+        given, implied = _means(text)
+    names = _arms(arms, implied, options.control)
     find = find or ("effect" if not stated else "arms" if names is None and budget is not None else "budget")
     if find not in ("budget", "effect", "arms"):
         raise InputError(f"--find must be budget, effect or arms, not {find!r}")
@@ -113,17 +109,17 @@ def _means(text: str) -> tuple[Any, list[str] | int | None]:
     return given, getattr(given, "arms", None)
 
 
-def _arms(text: str | None, own: list[str] | int | None, control: str | None) -> list[str] | None:
-    if text is None:
-        return numbered(own, control) if isinstance(own, int) else own
-    names = parse_arms(text)
-    if isinstance(names, int):
-        if isinstance(own, list) and len(own) != names:
-            raise InputError(f"--arms is {names:,}, but the means or the pilot have {len(own):,} arms")
-        return own if isinstance(own, list) else numbered(names, control)
-    if isinstance(own, list) and own != names and own != numbered(len(own), None):
-        raise InputError("the means or the pilot name the arms already, so leave --arms out")
-    return names
+def _arms(text: str | None, implied: list[str] | int | None, control: str | None) -> list[str] | None:
+    """From --arms, and what the means or the pilot imply."""
+    names = implied if text is None else parse_arms(text)
+    if isinstance(implied, list):
+        if isinstance(names, int):
+            if len(implied) != names:
+                raise InputError(f"--arms is {names:,}, but the means or the pilot have {len(implied):,} arms")
+            return implied
+        if implied not in (names, numbered(len(implied), None)):
+            raise InputError("the means or the pilot name the arms already, so leave --arms out")
+    return numbered(names, control) if isinstance(names, int) else names
 
 
 def _rules(text: str | None, quick: bool) -> list[str]:

@@ -56,7 +56,7 @@ def interruptible(*, resumable: bool) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        warn("Stopped." + " What was measured is kept: run the same command to resume." * resumable)
+        warn("Stopped. What was measured is kept: run the same command to resume." if resumable else "Stopped.")
         raise
     finally:
         for number in handled:

@@ -5,29 +5,27 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from surearm.cli.inputs import parse_amount, parse_count, parse_means
-from surearm.cli.options import Budget, DesignOptions, Json, Means, Noise, TableOptions, WorkOptions
+from surearm.cli.inputs import parse_amount, parse_means
+from surearm.cli.options import BUDGET, DesignOptions, Json, TableOptions, WorkOptions, count_option
 from surearm.cli.output import emit, show, warn
 from surearm.errors import InputError
 lazy from surearm.design import Design
 lazy from surearm.planning.pilot import needs_rows
 lazy from surearm.simulation import api
-lazy from surearm.simulation.api import simulate_world
 lazy from surearm.simulation.results import side_by_side
 lazy from surearm.simulation.worlds import logged_world
 lazy from surearm.tables.table import Table
 
-Reps = Annotated[
-    int | None,
-    Option(parser=parse_count, metavar="N", help="Experiments to simulate [default: 10000; fewer over 400 arms]."),
-]
+Budget = Annotated[float, BUDGET]
+Means = Annotated[str, Option(help="The true means, such as 0.1,-1x31 (x repeats) or a=0.1,b=0, or a file of them.")]
+Reps = Annotated[int | None, count_option("Experiments to simulate [default: 10000; fewer over 400 arms].")]
 
 
 @dataclass
 class TruthOptions:
     """What is assumed besides the outcome's means."""
 
-    noise: Noise = None
+    noise: Annotated[float | None, Option(help="The simulated standard deviation, where it is not --sigma.")] = None
     correlation: Annotated[
         float | None,
         Option(help="With --items: of an arm with the control on one item. With --covariate: of the outcome with it."),
@@ -132,7 +130,7 @@ def replay(
     world = logged_world(design, table)
     with work.arguments() as arguments:
         found = {
-            rule: simulate_world(design.replace(rule=rule), world, reps, **arguments)
+            rule: api.simulate_world(design.replace(rule=rule), world, reps, **arguments)
             for rule in dict.fromkeys([design.rule, "uniform"])
         }
     if as_json:

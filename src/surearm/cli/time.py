@@ -52,7 +52,7 @@ def time(
     span = _milliseconds("--budget", budget) if budget is not None and runs is None else None
     if span is not None and not warmup:
         raise InputError("a --budget of time needs a warm-up run, which shows what each command costs")
-    seconds = _milliseconds("--timeout", timeout + "s" * timeout[-1:].isdigit()) / 1000
+    seconds = _milliseconds("--timeout", f"{timeout}s" if timeout[-1:].isdigit() else timeout) / 1000
     stopwatch = timing.Stopwatch(commands, [timing.parse_scan(each) for each in scan or ()], prepare, min(seconds, 1e6))
     target = None if limit is None else _milliseconds("--limit", limit)
     design = timing.question(stopwatch.names, target, _margin(faster_by or "0"), seed).replace(budget=runs)

@@ -4,7 +4,7 @@ import bisect
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -17,19 +17,14 @@ from surearm.planning.search import Found, Stretch, search
 from surearm.planning.trials import Effort, Measure, Trials, round_robin
 from surearm.simulation.results import being_good
 from surearm.simulation.worlds import World, by_metric, noise
+from surearm.stats.intervals import Estimate
 
 MOST_ARMS = 10_000  # where the search for the most arms stops
 _MOST_GROWTH = 100  # and that for the size of a test set, as a multiple of the one at hand
 _CURVE = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 3 / 2, 2)
 
-Conversion = Callable[[float], float]  # from the search's units to the user's
 
-
-def _itself(value: float) -> float:
-    return value
-
-
-def least_budget(design: Design, world: World, ceiling: float, effort: Effort) -> Answer:
+def least_budget(design: Design, effort: Effort, world: World, ceiling: float) -> Answer:
     """`ceiling` is the share of experiments that have a good arm at all.
 
     The search counts in the price of the cheapest arm, and ends where the whole test set is graded.
@@ -42,9 +37,12 @@ def least_budget(design: Design, world: World, ceiling: float, effort: Effort) -
     def units(amount: float) -> int:
         return min(MAX_BUDGET - (unit != 1), math.ceil(amount / unit * (1 - 1e-14)))
 
-    trials = Trials(cache(lambda value: (design.replace(budget=money(value)), world)), effort.counted_in(unit))
+    effort = replace(effort, best=effort.best and effort.best / unit)
+    trials = Trials(lambda value: (design.replace(budget=money(value)), world), effort)
     span = Stretch(units(design.opening_cost), units(design.opening_cost * (design.item_count or MAX_BUDGET)))
-    answer = _least(trials, span, units(design.least_budget), ceiling, money)
+    answer = _least(trials, span, units(design.least_budget), ceiling)
+    low, high = (end and money(end) for end in (answer.low, answer.high))
+    answer = replace(answer, low=low, high=high, curve=tuple(Point(money(at), chance) for at, chance in answer.curve))
     if answer.chance is None:
         answer = replace(answer, budget=None, design=design.replace(budget=None))
         if design.items is not None and ceiling > effort.work.success:
@@ -54,8 +52,8 @@ def least_budget(design: Design, world: World, ceiling: float, effort: Effort) -
     return _with_given(answer, trials, design.budget if design.costs is None else design.budget / unit)
 
 
-def fewest_days(design: Design, world: World, ceiling: float, effort: Effort, daily: float) -> Answer:
-    trials = Trials(cache(lambda days: (design.replace(days=days, budget=round(days * daily)), world)), effort)
+def fewest_days(design: Design, effort: Effort, world: World, ceiling: float, daily: float) -> Answer:
+    trials = Trials(lambda days: (design.replace(days=days, budget=round(days * daily)), world), effort)
     answer = _least(trials, Stretch(1, MAX_DAYS), math.ceil(design.least_budget / daily), ceiling)
     if answer.chance is None:
         answer = replace(answer, budget=None, days=None, design=design)
@@ -68,7 +66,7 @@ def given_days(design: Design, daily: float) -> int | None:
     return design.days or (design.budget and math.ceil(design.budget / daily))
 
 
-def _least(trials: Trials, span: Stretch, cut: int, ceiling: float, shown: Conversion = _itself) -> Answer:
+def _least(trials: Trials, span: Stretch, cut: int, ceiling: float) -> Answer:
     """Under `cut` the rule is round-robin, and the chance jumps there, so the two sides are searched apart."""
     ends = [(span.first, cut - 1), (cut, span.last)] if span.first < cut <= span.last else [(span.first, span.last)]
     design = trials.case(span.first)[0]
@@ -76,8 +74,8 @@ def _least(trials: Trials, span: Stretch, cut: int, ceiling: float, shown: Conve
         stretch = Stretch(first, last, toothed=not (design.stop_early or design.days))  # looks and days blur teeth
         start = trials.effort.best or cut
         if found := (search if design.items is None else _before_peak)(trials, stretch, start):
-            return _answer(trials, found, span, (cut - 1, cut), shown)
-    return _no_answer(trials, design, _why_none(trials, span, ceiling), shown)
+            return _answer(trials, found, span, (cut - 1, cut))
+    return _charted(design, trials.probes, reason=_why_none(trials, span, ceiling))
 
 
 def _before_peak(trials: Trials, stretch: Stretch, start: float | None) -> Found | None:
@@ -121,7 +119,7 @@ def _with_items_needed(answer: Answer, chance: float, world: World, effort: Effo
     def case(items: float) -> tuple[Design, World]:
         return design.replace(items=items, budget=items * design.opening_cost), world
 
-    found = search(Trials(cache(case), replace(effort, own=False, best=None)), Stretch(size, most), 2 * size)
+    found = search(Trials(case, replace(effort, chosen=False, best=None)), Stretch(size, most), 2 * size)
     reason = f"The test set is too small: with all of its {size:,} items graded, the chance is about {chance:.0%}."
     if found is None:
         return replace(answer, reason=f"{reason} Even {most:,} items would not do.")
@@ -139,8 +137,8 @@ def _with_given(answer: Answer, trials: Trials, value: float) -> Answer:
     return replace(answer, given_chance=given.chance, given_spend=given.spend)
 
 
-def smallest_effect(design: Design, scenario: Callable[[float], Scenario], stated: Stated, effort: Effort) -> Answer:
-    trials = Trials(cache(lambda effect: (design, stated.of_scenario(design, scenario(effect)))), effort)
+def smallest_effect(design: Design, effort: Effort, scenario: Callable[[float], Scenario], stated: Stated) -> Answer:
+    trials = Trials(lambda effect: (design, stated.of_scenario(design, scenario(effect))), effort)
     if design.model.binary:
         largest = scenario(1.0).room(design, stated.baseline, 1)
     else:
@@ -151,15 +149,16 @@ def smallest_effect(design: Design, scenario: Callable[[float], Scenario], state
         effort.work.bar(design, math.inf)
     if found := search(trials, stretch, effort.best or 100 * stretch.first):
         return replace(_answer(trials, found, stretch), effect=found.value)
-    return _no_answer(trials, design, _too_small(design, "for an effect of any size"))
+    return _too_small(trials, design, "for an effect of any size")
 
 
-def _too_small(design: Design, what: str) -> str:
-    guardrails = ", or the guardrails stand in the way" * bool(design.guardrails)
-    return f"This budget{' or test set' * bool(design.items)} is too small {what}{guardrails}."
+def _too_small(trials: Trials, design: Design, what: str) -> Answer:
+    limit = "budget or test set" if design.items else "budget"
+    guardrails = ", or the guardrails stand in the way" if design.guardrails else ""
+    return _charted(design, trials.probes, reason=f"This {limit} is too small {what}{guardrails}.")
 
 
-def most_arms(design: Design, scenario: Scenario, stated: Stated, effort: Effort) -> Answer:
+def most_arms(design: Design, effort: Effort, scenario: Scenario, stated: Stated) -> Answer:
     fewest = scenario.good + (design.control is not None)
     most = max(fewest, min(MOST_ARMS, design.required_budget // (design.days or 1)))
 
@@ -167,14 +166,14 @@ def most_arms(design: Design, scenario: Scenario, stated: Stated, effort: Effort
         sized = resized(design, int(arms))
         return sized, stated.of_scenario(sized, scenario)
 
-    trials = Trials(cache(case), effort)
+    trials = Trials(case, effort)
     cut = fewest + bisect.bisect(range(fewest, most + 1), False, key=lambda arms: round_robin(resized(design, arms)))
     found = _from_fewest(trials, fewest, cut - 1) if cut > fewest else None
     if cut <= most and (found is None or 2 * found.value >= cut):
         found = _from_fewest(trials, cut, most) or found
     if found:
         return _answer(trials, found, Stretch(fewest, most), steps=(cut - 1, cut))
-    return replace(_no_answer(trials, design, _too_small(design, "even for the better arms alone")), arms=None)
+    return replace(_too_small(trials, design, "even for the better arms alone"), arms=None)
 
 
 def _from_fewest(trials: Trials, fewest: int, most: int) -> Found | None:
@@ -193,28 +192,14 @@ def resized(design: Design, arms: int) -> Design:
     return design.replace(arms=[design.control, *others[: arms - 1]])
 
 
-def _answer(
-    trials: Trials, found: Found, span: Stretch, steps: Iterable[int] = (), shown: Conversion = _itself
-) -> Answer:
-    design = trials.case(found.value)[0]
+def _answer(trials: Trials, found: Found, span: Stretch, steps: Iterable[int] = ()) -> Answer:
+    design, there = trials.case(found.value)[0], found.measure
     values = {span.value(span.place(found.value * factor)) for factor in _CURVE}
     values |= {step for step in steps if min(values) <= step <= max(values)}
-    chances = {value: trials.sketch(value) for value in sorted(values - {found.value})}
-    chances[found.value] = found.measure.chance
-    return Answer(
-        design=design,
-        budget=design.budget,
-        arms=len(design.arms),
-        days=design.days,
-        low=shown(found.low),
-        high=shown(found.high),
-        chance=found.measure.chance,
-        mean_spend=found.measure.spend,
-        curve=tuple(Point(shown(value), chances[value]) for value in sorted(chances)),
-    )
+    chances = {value: trials.sketch(value) for value in sorted(values - {found.value})} | {found.value: there.chance}
+    return _charted(design, chances, low=found.low, high=found.high, chance=there.chance, mean_spend=there.spend)
 
 
-def _no_answer(trials: Trials, design: Design, reason: str, shown: Conversion = _itself) -> Answer:
-    curve = tuple(Point(shown(value), trials.probes[value]) for value in sorted(trials.probes))
-    arms = len(design.arms)
-    return Answer(design=design, budget=design.budget, arms=arms, days=design.days, reason=reason, curve=curve)
+def _charted(design: Design, chances: dict[float, Estimate], **fields: Any) -> Answer:
+    curve = tuple(Point(value, chances[value]) for value in sorted(chances))
+    return Answer(design=design, budget=design.budget, arms=len(design.arms), days=design.days, curve=curve, **fields)

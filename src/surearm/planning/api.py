@@ -15,7 +15,8 @@ from surearm.planning import answers
 from surearm.planning.assumption import Assumption, Stated, assume, from_text, replayed
 from surearm.planning.results import Answer, Plan
 from surearm.planning.scenario import EXAMPLE, Scenario
-from surearm.planning.trials import Effort, Work, metered
+from surearm.planning.trials import Effort, Meter, Work
+from surearm.progress import progress
 from surearm.rules.base import Rule
 from surearm.simulation.worlds import by_metric
 
@@ -77,7 +78,7 @@ def plan(
 
     def case(assumed: Assumption) -> _Case:
         ceiling = float(assumed.world.good_arms(design, work.reps_for(design), work.seed).any(axis=1).mean())
-        return _Case(assumed.text, assumed.notes, lambda each, effort: answer(each, assumed.world, ceiling, effort))
+        return _Case(assumed.text, assumed.notes, partial(answer, world=assumed.world, ceiling=ceiling))
 
     if replay is None:
         cases = [case(assume(design, given, stated)) for given in _means_or_effect(design, means, effect, stated)]
@@ -118,11 +119,7 @@ def smallest_effect(
         return found.eased(design, stated.baseline) if easy else found
 
     def case(text: str, at: Callable[[float], Scenario]) -> _Case:
-        return _Case(
-            text,
-            stated.notes(design),
-            lambda each, effort: answers.smallest_effect(each, at, stated, effort),
-        )
+        return _Case(text, stated.notes(design), partial(answers.smallest_effect, scenario=at, stated=stated))
 
     cases = [case(sized(1e-300).describe(design, stated.baseline, "some way"), sized)]
     if scenario is None:
@@ -162,11 +159,8 @@ def most_arms(
 
     def case(given: Any) -> _Case:
         shape = replace(_only_scenario(given, "the most arms"), arms=None)
-        return _Case(
-            shape.describe(design, stated.baseline),
-            stated.notes(design),
-            lambda each, effort: answers.most_arms(each, shape, stated, effort),
-        )
+        solve = partial(answers.most_arms, scenario=shape, stated=stated)
+        return _Case(shape.describe(design, stated.baseline), stated.notes(design), solve)
 
     cases = [case(given) for given in _means_or_effect(design, scenario, effect, stated)]
     return _solve("arms", design, cases, rules, work)
@@ -216,7 +210,8 @@ def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: 
         if designs.setdefault(each.allocation.name, each).allocation != each.allocation:
             raise InputError(f"two different rules are named {each.allocation.name!r}")
     plans = []
-    with metered(len(cases) * len(designs) + 1) as meter:
+    with progress("Planning", len(cases) * len(designs) + 1, steady=False) as advance:
+        meter = Meter(advance)
         for case in cases:
             found: dict[str, Answer] = {}
             for rule, each in designs.items():
@@ -224,7 +219,7 @@ def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: 
                 found[rule] = case.solve(each, Effort(work, meter, not found, best))
                 meter.next_answer()
             plans.append(_assemble(sought, design, case, found, work.success, fields))
-        plans[0] = _with_looser_delta(plans[0], design, cases[0], Effort(work, meter, own=False))
+        plans[0] = _with_looser_delta(plans[0], design, cases[0], Effort(work, meter, chosen=False))
     return replace(plans[0], easy=plans[1]) if len(plans) > 1 else plans[0]
 
 
@@ -251,16 +246,16 @@ def _assemble(
 ) -> Plan:
     if sought in ("budget", "days") and (uniform := found["uniform"].budget):
         found = {rule: replace(a, saving=1 - a.budget / uniform) if a.budget else a for rule, a in found.items()}
-    own = found[design.allocation.name]
-    notes = [*own.design.notes, *(design.notes if sought == "budget" else []), *case.notes]
-    if sought == "days" and own.days and own.days % 7:
+    chosen = found[design.allocation.name]
+    notes = [*chosen.design.notes, *(design.notes if sought == "budget" else []), *case.notes]
+    if sought == "days" and chosen.days and chosen.days % 7:
         notes.append("If people behave differently through the week, round the days up to whole weeks.")
     if design.false_rate is None:
         notes.append("Nothing is calibrated, so a certificate is posterior success, which is no error rate.")
     if sought == "arms" and any(answer.arms == answers.MOST_ARMS for answer in found.values()):
         notes.append(f"The search stops at {answers.MOST_ARMS:,} arms; the budget may afford more.")
     return Plan(
-        **vars(own),
+        **vars(chosen),
         **fields,
         sought=sought,
         success=success,

@@ -1,23 +1,55 @@
 """Whatever a user knows about the true means, as a world to simulate and a sentence that describes it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.planning.distribution import Distribution
 from surearm.planning.pilot import is_pilot, read_pilots
 from surearm.planning.scenario import Scenario
 from surearm.simulation.api import noise_notes
 from surearm.simulation.worlds import Draws, Vector, World, assumed_world, logged_world
 
+_FORMS = "normal(mean, sd), uniform(low, high) or beta(a, b)"
+_CALL = re.compile(r"\s*([a-z]+)\s*\((.*)\)\s*", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
-class Assumption:
+class Distribution:
+    """Of true means, written as text: "normal(-0.1, 0.1)"."""
+
+    name: str
+    first: float
+    second: float
+
+    @classmethod
+    def parse(cls, text: str) -> Distribution | None:
+        """Return None for text that does not look like a distribution at all."""
+        match = _CALL.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
+        if match is None:
+            return None
+        try:
+            first, second = (checks.number("a parameter", float(part)) for part in match[2].split(","))
+            valid = {"normal": second > 0, "uniform": second > first, "beta": min(first, second) > 0}[match[1].lower()]
+        except ValueError, KeyError:
+            raise InputError(f"cannot read the distribution {text[:100]!r}; write {_FORMS}") from None
+        if not valid:
+            raise InputError(f"{text!r} is no distribution: in {_FORMS}, sd, a and b exceed 0, and high exceeds low")
+        return cls(match[1].lower(), first, second)
+
+    def rvs(self, size: int, random_state: np.random.Generator) -> Any:
+        return getattr(random_state, self.name)(self.first, self.second, size)
+
+    def __str__(self) -> str:
+        return f"{self.name}({self.first:g}, {self.second:g})"
+
+
+class Assumption(NamedTuple):
     world: World
     text: str
     notes: list[str]
@@ -50,10 +82,7 @@ class Stated:
     def world(self, design: Design, means: Any) -> World:
         """`means` are the outcome's."""
         if design.guardrails:
-            means = {
-                **{name: from_text(each) for name, each in self.guardrail_means.items()},
-                design.metric.name: means,
-            }
+            means = {name: from_text(each) for name, each in self.guardrail_means.items()} | {design.metric.name: means}
             if lacking := [each.metric.name for each in design.guardrails if each.metric.name not in means]:
                 raise InputError(
                     f"say what you expect of the guardrail {lacking[0]!r}: give a pilot, or a mean for all arms or for "
@@ -122,7 +151,7 @@ def replayed(design: Design, data: Any, stated: Stated) -> Assumption:
 def _from_pilot(design: Design, source: Any, stated: Stated) -> Assumption:
     stated.refuse("a pilot", "sigma")
     pilots = read_pilots(design, source, stated.sigma)
-    own = pilots[0]
+    outcome = pilots[0]
     world, *guardrails = (
         pilot.world(design, question) for pilot, question in zip(pilots, design.questions, strict=True)
     )
@@ -130,13 +159,13 @@ def _from_pilot(design: Design, source: Any, stated: Stated) -> Assumption:
         "A pilot's means are noisy and flatter its best arm, so each simulated experiment draws true means that the "
         "pilot leaves plausible, pulled towards one another. The pilot's own observations are not counted."
     )
-    if own.sd is not None and stated.sigma is None:
-        note += f" The noise is normal, with the pilot's spread: sd {np.median(own.sd):.3g} for the median arm."
-    if own.correlation is not None:
-        links = np.delete(own.correlation, design.arms.index(design.control))
+    if outcome.sd is not None and stated.sigma is None:
+        note += f" The noise is normal, with the pilot's spread: sd {np.median(outcome.sd):.3g} for the median arm."
+    if outcome.correlation is not None:
+        links = np.delete(outcome.correlation, design.arms.index(design.control))
         other = "control" if design.items else "covariates"
         note += f" The median arm's correlation with the {other} is {np.median(links):.2f}."
-    text = f"The true means are judged from a pilot of {own.observations:,} observations."
+    text = f"The true means are judged from a pilot of {outcome.observations:,} observations."
     return Assumption(replace(world, guardrails=tuple(guardrails)), text, [note])
 
 

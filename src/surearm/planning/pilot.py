@@ -59,10 +59,8 @@ class Pilot(Draws):
         return np.sin(means.clip(0, math.pi / 2)) ** 2 if self.sd is None else means
 
     def world(self, design: Design, question: Question) -> World:
-        world = worlds.metric_world(
-            design, question, self, self.sd, 0 if self.correlation is None else self.correlation
-        )
-        return replace(world, value_range=self.value_range)
+        link = 0 if self.correlation is None else self.correlation
+        return replace(worlds.metric_world(design, question, self, self.sd, link), value_range=self.value_range)
 
 
 def needs_rows(design: Design) -> bool:
@@ -82,8 +80,8 @@ def read_pilots(design: Design, source: Any, sigma: Any = None) -> list[Pilot]:
 
 def _moments(values: Iterable[Vector], counts: list[Vector]) -> Vector:
     """Rows of counts, means and sums of squares, with a column for each arm."""
-    pairs = [(own, n, np.average(own, weights=n)) for own, n in zip(values, counts, strict=True)]
-    return np.array([(n.sum(), mean, n @ (own - mean) ** 2) for own, n, mean in pairs]).T
+    pairs = [(column, n, np.average(column, weights=n)) for column, n in zip(values, counts, strict=True)]
+    return np.array([(n.sum(), mean, n @ (column - mean) ** 2) for column, n, mean in pairs]).T
 
 
 def _from_rows(design: Design, question: Question, columns: list[Columns], counts: list[Vector], sigma: Any) -> Pilot:
@@ -100,7 +98,7 @@ def _from_rows(design: Design, question: Question, columns: list[Columns], count
     place = design.arms.index(design.control)
     n, means, m2 = moments
     sd = np.sqrt(np.maximum(means * (1 - means), 0.5 / n)) if question.binary else _spreads(design, question, n, m2)
-    gaps = _moments((own - values[place] for own in values), counts)[2]
+    gaps = _moments((column - values[place] for column in values), counts)[2]
     gaps += (sd**2 + sd[place] ** 2) / 2  # as if one more item had shown a difference, since a pilot may show none
     link = ((sd**2 + sd[place] ** 2 - gaps / n) / (2 * sd * sd[place])).clip(-_MOST_CORRELATION, _MOST_CORRELATION)
     narrowing = np.where(np.arange(len(n)) == place, 1e-9, np.sqrt(gaps / n) / sd)

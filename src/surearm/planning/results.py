@@ -1,6 +1,7 @@
 """What planning returns, and how it reads."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from surearm.design import Design
 from surearm.display import counted, paragraph, table
 from surearm.planning.scenario import size_text
 from surearm.report import designs
-from surearm.report.axis import linear, logarithmic, shares
+from surearm.report.axis import Axis, linear, logarithmic, shares
 from surearm.report.document import Curves, Document, Intervals, Mark, Row, Section, Series, rule_colours
 from surearm.report.reportable import Reportable
 from surearm.simulation.results import spend_text
@@ -98,26 +99,15 @@ class Plan(Reportable, Answer):
         return self.rules[rule]
 
     def to_dict(self) -> dict[str, Any]:
-        names = (
-            "sought",
-            "success",
-            "scenario",
-            "best",
-            "given_budget",
-            "given_days",
-            "daily",
-            "relative",
-            "null_rate",
-        )
-        return {
-            **Answer.to_dict(self),
-            **{name: getattr(self, name) for name in names},
+        nested = {
             "design": self.design.to_dict(),
             "rules": {rule: answer.to_dict() for rule, answer in self.rules.items()},
             "notes": list(self.notes),
             "looser": self.looser and self.looser.to_dict(),
             "easy": self.easy and self.easy.to_dict(),
         }
+        plain = Answer.to_dict(self)
+        return plain | {name: value for name, value in vars(self).items() if name not in plain | nested} | nested
 
     def records(self) -> list[dict[str, Any]]:
         rows = []
@@ -128,7 +118,14 @@ class Plan(Reportable, Answer):
         return rows + (self.easy.records() if self.easy else [])
 
     def _document(self, *, brief: bool = False) -> Document:
-        return _page(self)
+        sections = [each for label, part in self.parts() for each in _sections(part, label, part is self)]
+        return Document(
+            kind="Plan",
+            headline=self.headline(),
+            text=[self.parts()[0][0] + self.scenario, *self.all_notes()],
+            sections=[*sections, designs.section(self.design)],
+            tone="no" if self.reason else "open",
+        )
 
     def parts(self) -> list[tuple[str, Plan]]:
         """The plan for each scenario, with the words that introduce it."""
@@ -140,18 +137,15 @@ class Plan(Reportable, Answer):
     def headline(self) -> str:
         goal = f"a {100 * self.success:.6g}% chance of certifying a truly good arm"
         goal = "an" + goal[1:] if goal.startswith(("a 8", "a 11%", "a 18%")) else goal
-        arms = counted(self.arms or 0, "arm")
-        arms += " (the control included)" * (self.design.control is not None)
+        arms = counted(self.arms or 0, "arm") + ("" if self.design.control is None else " (the control included)")
         if self.reason:
             text = f"With {self.rule}, {goal} is out of reach. {self.reason}"
-        elif self.sought == "budget":
-            text = f"With {arms}, {self.rule} needs {self._need(self)} for {goal}."
-        elif self.sought == "days":
-            text = f"With {arms} and {self.daily:,.10g} a day, {self.rule} needs {self._need(self)} for {goal}."
-        elif self.sought == "effect":
-            text = f"With {arms} and a budget of {self.budget:,}, {self.rule} needs {self._need(self)} for {goal}."
-        else:
+        elif self.sought == "arms":
             text = f"With a budget of {self.budget:,}, {self.rule} can afford {arms} and keep {goal}."
+        else:
+            daily = f" and {self.daily:,.10g} a day" if self.sought == "days" else ""
+            budget = f" and a budget of {self.budget:,}" if self.sought == "effect" else ""
+            text = f"With {arms}{daily}{budget}, {self.rule} needs {self._need(self)} for {goal}."
         if self.given_chance:
             text += f" {'In your' if self.given_days else 'At your budget of'} {self._given()} the chance is"
             text += f" {self.given_chance}."
@@ -217,7 +211,9 @@ class Plan(Reportable, Answer):
         close = [a.rule for a in answered if a is not best and _overlap(a, best)]
         text = f"Best here: {best.rule}" + (f", too close to call against {', '.join(close)}." if close else ".")
         thrifty = min(answered, key=lambda answer: answer.mean_spend or 0)
-        return text + f" {thrifty.rule} spends the least on average." * (self.design.stop_early and thrifty is not best)
+        if self.design.stop_early and thrifty is not best:
+            text += f" {thrifty.rule} spends the least on average."
+        return text
 
     def _curve_text(self) -> str:
         title = f"chance with {self.rule}".ljust(25)
@@ -241,12 +237,11 @@ def _overlap(one: Answer, other: Answer) -> bool:
 # On a page
 
 
-def _percent(plan: Plan) -> int:
-    return 100 if plan.sought == "effect" and plan.relative else 1
-
-
-def _whole(plan: Plan) -> bool:
-    return plan.sought != "effect" and plan.design.costs is None
+def _axis(plan: Plan, kind: Callable[..., Axis], label: str, values: list[float]) -> Axis:
+    """For what is sought, which is in percent where it is a relative effect."""
+    factor, unit = (100, "%") if plan.sought == "effect" and plan.relative else (1, "")
+    whole = plan.sought != "effect" and plan.design.costs is None
+    return kind(label, [factor * value for value in values], unit=unit, whole=whole).scaled(1 / factor)
 
 
 def _answers(plan: Plan, title: str) -> Intervals | None:
@@ -255,11 +250,8 @@ def _answers(plan: Plan, title: str) -> Intervals | None:
         value = getattr(answer, plan.sought)
         found = Estimate(value, answer.low or value, answer.high or value) if answer.chance else None
         rows.append(Row(cells, found, colours[rule], strong=rule == plan.best))
-    ends = [_percent(plan) * row.estimate.high for row in rows if row.estimate]
-    if not ends:
-        return None
-    axis = linear(_SOUGHT[plan.sought], [0, *ends], unit="%" * (_percent(plan) > 1), whole=_whole(plan))
-    return Intervals(title, axis.scaled(1 / _percent(plan)), rows)
+    ends = [row.estimate.high for row in rows if row.estimate]
+    return Intervals(title, _axis(plan, linear, _SOUGHT[plan.sought], [0, *ends]), rows) if ends else None
 
 
 def _curves(plan: Plan, title: str) -> Curves | None:
@@ -272,12 +264,9 @@ def _curves(plan: Plan, title: str) -> Curves | None:
         return None
     given = plan.given_budget or plan.given_days
     posts = [Mark(f"your {plan.sought}, {given:,}", given)] if given else []
-    values = [_percent(plan) * at for at in [*(at for each in series for at in each.x), *(m.value for m in posts)]]
-    x = logarithmic(plan.sought, values, unit="%" * (_percent(plan) > 1), whole=_whole(plan))
+    x = _axis(plan, logarithmic, plan.sought, [*(at for each in series for at in each.x), *(m.value for m in posts)])
     goal = Mark(f"the goal, {100 * plan.success:.6g}%", plan.success, dotted=True)
-    return Curves(
-        title, x.scaled(1 / _percent(plan)), shares("chance of a true certificate", 0.03), series, [goal], posts
-    )
+    return Curves(title, x, shares("chance of a true certificate", 0.03), series, [goal], posts)
 
 
 def _sections(plan: Plan, label: str, answered: bool) -> list[Section]:
@@ -291,14 +280,3 @@ def _sections(plan: Plan, label: str, answered: bool) -> list[Section]:
         note = "The chance of certifying a truly good arm. Bands are 95% intervals, from simulation noise alone."
         found.append(Section(curves.title, [note], curves))
     return found
-
-
-def _page(plan: Plan) -> Document:
-    sections = [each for label, part in plan.parts() for each in _sections(part, label, answered=part is plan)]
-    return Document(
-        kind="Plan",
-        headline=plan.headline(),
-        text=[plan.parts()[0][0] + plan.scenario, *plan.all_notes()],
-        sections=[*sections, designs.section(plan.design)],
-        tone="no" if plan.reason else "open",
-    )

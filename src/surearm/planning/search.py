@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surearm.planning.trials import Bar, Measure, Sample, Trials, normal_score, sensitivity
+from surearm.planning.trials import Bar, Measure, Sample, Trials, normal_score, runs_in, sensitivity
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import Z95
 
@@ -143,9 +143,8 @@ class _Line(NamedTuple):
         points = []
         for at in dict.fromkeys(sample.at for sample in samples):
             there = [sample for sample in samples if sample.at == at]
-            reps = sum(sample.simulation.reps for sample in there)
-            score = normal_score(sum(sample.hits(bar.value) for sample in there), reps)
-            weight = reps * _NORMAL.pdf(score) ** 2 / (_NORMAL.cdf(score) * _NORMAL.cdf(-score))
+            score = normal_score(there, bar.value)
+            weight = runs_in(there) * _NORMAL.pdf(score) ** 2 / (_NORMAL.cdf(score) * _NORMAL.cdf(-score))
             points.append((stretch.place(at), score - _NORMAL.inv_cdf(goal), weight))
         places, scores, weights = np.array(points).T
         centre, level = np.average(places, weights=weights), np.average(scores, weights=weights)
@@ -196,7 +195,7 @@ def _fit(trials: Trials, stretch: Stretch, value: float) -> tuple[float, float] 
             value = stretch.moved(value, -math.copysign(width, off)) if abs(off) > 3 else value
             continue
         care = trials.care(value, behind=best is not None and line.root - 3 * line.noise > stretch.place(best))
-        runs = sum(sample.simulation.reps for sample in samples)
+        runs = runs_in(samples)
         aim = max(care.error, line.noise * math.sqrt(min(1, runs / care.runs)))
         pull = sensitivity(samples, bar) / line.slope  # how far the root moves with the bar
         if (needed := min(care.runs, bar.reps * (pull * bar.error / aim) ** 2 / _BAR_SHARE)) > 2 * bar.reps:

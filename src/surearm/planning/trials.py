@@ -1,22 +1,21 @@
 """The chance of a true certificate at one value of whatever is sought, and the bars that it is held against."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from statistics import NormalDist
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from surearm.design import Design
-from surearm.progress import progress
 from surearm.simulation.api import USUAL_REPS, affordable_reps, simulate_world
 from surearm.simulation.calibration import Null, calibration_reps
 from surearm.simulation.results import Simulation
 from surearm.simulation.worlds import World
 from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import score_beyond
 
 NEAR = 1.5  # a bar serves designs whose budget and arms are within this factor of its own
 _CLOSE = 1.15  # and is refined for those within this one
@@ -30,7 +29,7 @@ class Care(NamedTuple):
     runs: float
 
 
-OWN, RIVAL, BEHIND = Care(0.01, 2.0), Care(0.013, 1.0), Care(0.02, 0.25)
+CHOSEN, RIVAL, BEHIND = Care(0.01, 2.0), Care(0.013, 1.0), Care(0.02, 0.25)
 
 
 class Bar(NamedTuple):
@@ -99,23 +98,14 @@ class Meter:
         self._left = 1.0
 
 
-@contextmanager
-def metered(answers: int) -> Iterator[Meter]:
-    with progress("Planning", answers, steady=False) as advance:
-        yield Meter(advance)
-
-
 @dataclass(frozen=True)
 class Effort:
-    """How hard to look for one rule's answer. `best` is the best answer so far, which the design's own rule lacks."""
+    """How hard to look for one rule's answer: hardest for the design's `chosen` rule. `best` is the best so far."""
 
     work: Work
     meter: Meter
-    own: bool = True
+    chosen: bool = True
     best: float | None = None
-
-    def counted_in(self, unit: float) -> Effort:
-        return replace(self, best=self.best and self.best / unit)
 
 
 class Sample(NamedTuple):
@@ -139,7 +129,7 @@ class Trials:
     """Simulations along one search. `case` gives the design and the world at a value."""
 
     def __init__(self, case: Callable[[float], tuple[Design, World]], effort: Effort) -> None:
-        self.case, self.effort, self.work = case, effort, effort.work
+        self.case, self.effort, self.work = cache(case), effort, effort.work
         self.probes: dict[float, Estimate] = {}
         self._samples: list[Sample] = []
         self._exact: dict[float, Measure] = {}
@@ -150,13 +140,13 @@ class Trials:
 
     def thorough(self, value: float) -> bool:
         """Whether the answer is checked against its very own bar: where `reps` asks for it, or that costs little."""
-        return self.effort.own and (self.work.reps is not None or len(self.case(value)[0].arms) <= _FEW_ARMS)
+        return self.effort.chosen and (self.work.reps is not None or len(self.case(value)[0].arms) <= _FEW_ARMS)
 
     def care(self, value: float, behind: bool) -> Care:
         """With `runs` as a count. Uniform sampling is the yardstick, and cheap, so it is never left rough."""
         design = self.case(value)[0]
         behind = behind and design.rule != "uniform" and len(design.arms) > _FEW_ARMS
-        error, runs = OWN if self.effort.own else BEHIND if behind else RIVAL
+        error, runs = CHOSEN if self.effort.chosen else BEHIND if behind else RIVAL
         more = max(1.0, self.reps(value) / USUAL_REPS) if self.work.reps else 1.0
         more *= 2 if self.thorough(value) else 1
         return Care(error / math.sqrt(more), max(runs * self.reps(value) * min(2, more), 30 / self.work.rarer))
@@ -188,7 +178,7 @@ class Trials:
 
     def sketch(self, value: float) -> Estimate:
         """A point of the curve. All points share their draws, so that it is smooth."""
-        reps = self.reps(value) // (10 if self.thorough(value) else 25 if self.effort.own else 50)
+        reps = self.reps(value) // (10 if self.thorough(value) else 25 if self.effort.chosen else 50)
         return self._simulate(value, max(100, reps), self.work.seed, self.bar(value, reps, 4.5)).certified_true
 
     def exact(self, value: float) -> Measure:
@@ -204,15 +194,13 @@ class Trials:
         if self.thorough(value):
             return self.exact(value)
         bar, least = self.bar(value, bar_reps), self.care(value, behind=True).runs * share
-        missing = least - sum(sample.simulation.reps for sample in self.near(value, reach, bar))
-        if missing > 0:
+        if (missing := least - runs_in(self.near(value, reach, bar))) > 0:
             self.sample(value, missing, bar)
         return _measure(self.case(value)[0], self.near(value, reach, bar), bar)
 
 
 def _measure(design: Design, samples: list[Sample], bar: Bar) -> Measure:
-    runs = [sample.simulation for sample in samples]
-    reps = sum(each.reps for each in runs)
+    runs, reps = [sample.simulation for sample in samples], runs_in(samples)
     used = np.average([each.mean_spend / each.design.required_budget for each in runs], weights=[e.reps for e in runs])
     evidence = max(runs, key=lambda each: each.reps).outcomes["evidence"]
     distinct = len(np.unique(evidence))
@@ -224,18 +212,23 @@ def _measure(design: Design, samples: list[Sample], bar: Bar) -> Measure:
     )
 
 
-def normal_score(hits: int, reps: int) -> float:
-    return NormalDist().inv_cdf((hits + 0.5) / (reps + 1))
+def normal_score(samples: list[Sample], bar: float, fewer: int = 0) -> float:
+    """The chance against a bar, as a normal score, with so many `fewer` successes."""
+    hits = max(0, sum(sample.hits(bar) for sample in samples) - fewer)
+    return -score_beyond((hits + 0.5) / (runs_in(samples) + 1))
+
+
+def runs_in(samples: list[Sample]) -> int:
+    return sum(sample.simulation.reps for sample in samples)
 
 
 def sensitivity(samples: list[Sample], bar: Bar) -> float:
     """How far the chance falls, as a normal score, when the bar rises by 1. Often the bar is hardly what decides."""
     if bar.design.stop_early:
         return 1.0
-    level, step = max(bar.value, -NormalDist().inv_cdf(bar.design.delta)), 0.4
-    reps = sum(sample.simulation.reps for sample in samples)
-    low, high = (sum(sample.hits(each) for sample in samples) for each in (level - step / 2, level + step))
-    return (normal_score(low, reps) - normal_score(max(0, high - 1), reps)) / (step * (1.5 if bar.value else 1))
+    level, step = max(bar.value, score_beyond(bar.design.delta)), 0.4
+    fall = normal_score(samples, level - step / 2) - normal_score(samples, level + step, fewer=1)
+    return fall / (step * (1.5 if bar.value else 1))
 
 
 def round_robin(design: Design) -> bool:
