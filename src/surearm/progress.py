@@ -20,7 +20,7 @@ def progress(label: str, total: float, *, steady: bool = True) -> Iterator[Calla
     if _showing.get() or sys.stderr is None or not sys.stderr.isatty():
         yield lambda done: None
         return
-    layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}" + ", about {remaining} left" * steady
+    layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}" + (", about {remaining} left" if steady else "")
     token = _showing.set(True)
     try:
         with tqdm(

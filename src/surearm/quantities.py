@@ -122,8 +122,8 @@ def convert[Values](value: Values, from_unit: str | None, to_unit: str | None) -
         converted = converted / 100 if unit_name(from_unit) == "%" else value
     elif from_unit is not None and to_unit is not None:
         old, new = _factors(from_unit), _factors(to_unit)
-        old_kinds, new_kinds = ([(k, name.removesuffix("s") * (k == "other")) for name, k, _ in f] for f in (old, new))
-        if old_kinds != new_kinds:
+        kinds = [[(kind, kind == "other" and name.removesuffix("s")) for name, kind, _ in f] for f in (old, new)]
+        if kinds[0] != kinds[1]:
             raise InputError(f"{from_unit!r} cannot be converted to {to_unit!r}")
         up = old[0][2] * math.prod(size for _, _, size in new[1:])
         down = new[0][2] * math.prod(size for _, _, size in old[1:])

@@ -19,9 +19,8 @@ def claim(design: Design, rates: bool = False) -> str:
     size, control = scale.exact(abs(design.target)), f"the control '{design.control}'"
     if design.target < 0:
         return f"is less than {size} {'slower' if speed else 'worse'} than {control}"
-    return f"is {'faster than' if speed else design.direction} {control}" + f" by more than {size}" * (
-        design.target > 0
-    )
+    margin = f" by more than {size}" if design.target > 0 else ""
+    return f"is {'faster than' if speed else design.direction} {control}{margin}"
 
 
 def metric_name(question: Question) -> str:
@@ -36,26 +35,27 @@ def limit(guardrail: Question, rates: bool) -> str:
     if not guardrail.controlled:
         return f"{side} {scale.exact(guardrail.target)}"
     change = guardrail.sign * guardrail.target
-    return f"{side} the control" + f" {'plus' if change > 0 else 'minus'} {scale.exact(abs(change))}" * bool(change)
+    offset = f" {'plus' if change > 0 else 'minus'} {scale.exact(abs(change))}" if change else ""
+    return f"{side} the control{offset}"
 
 
 def amount(value: float) -> str:
     """Observations, or money."""
-    return (
-        f"{value:,.0f}" if value == round(value) or value >= 1000 else f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
-    )
+    if value == round(value) or value >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
 
 
 def _model(design: Design) -> str:
     settings = dataclasses.asdict(design.model)
     given = [f"{name} = {value}" for name, value in settings.items() if value is not None]
-    learnt = ["spread learnt from the data"] * (settings.get("sigma", 0) is None)
+    learnt = ["spread learnt from the data"] if settings.get("sigma", 0) is None else []
     return ", ".join([type(design.model).__name__, *learnt, *given])
 
 
 def _schedule(design: Design) -> dict[str, str]:
-    pace = "sequential" + f", at least {design.batch:,} observations a request" * (design.batch > 1)
-    unit = " at the arms' prices" if design.costs else " observations" + " expected" * bool(design.days)
+    pace = f"sequential, at least {design.batch:,} observations a request" if design.batch > 1 else "sequential"
+    unit = " at the arms' prices" if design.costs else " observations expected" if design.days else " observations"
     prices = sorted(map(design.price, design.arms)) if design.costs else []
     return {
         "Budget": amount(design.budget) + unit if design.budget else "",
@@ -74,7 +74,7 @@ def section(
     facts = {
         "Looks for": f"an arm that {claim(design, design.model.binary)}",
         "Guardrails": "; ".join(f"{metric_name(each)} {limit(each, each.binary)}" for each in design.questions[1:]),
-        "Arms": f"{len(design.arms):,}" + ", with the control" * (design.control is not None),
+        "Arms": f"{len(design.arms):,}" + ("" if design.control is None else ", with the control"),
         "Test set": counted(design.item_count, "item") if design.item_count else "",
         "Randomised by": design.user or "",
         "Adjusted for": ", ".join(design.metric.covariates),

@@ -29,11 +29,6 @@ def rule_colours(rules: Iterable[str]) -> dict[str, str]:
     return {rule: colour or next(spare) for rule, colour in known.items()}
 
 
-def unwrapped(paragraph: str) -> str:
-    """A paragraph that was laid out for a terminal."""
-    return paragraph.replace("\n", " ")
-
-
 class Mark(NamedTuple):
     """A value to compare with, drawn as a line."""
 

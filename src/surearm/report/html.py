@@ -1,7 +1,6 @@
 """Documents as HTML. Charts are SVG shapes under ordinary text, so that a narrow screen never shrinks the letters."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -34,20 +33,17 @@ def _columns(rows: Sequence[Mapping[str, str]]) -> list[str]:
     return styles
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("surearm.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: spelt_out(value) if type(value) is str else value,
-    )
-    environment.globals.update(path=_path, pinned=_pinned, columns=_columns, GOOD=GOOD)
-    environment.tests["intervals"] = lambda chart: isinstance(chart, Intervals)
-    return environment
+_environment = Environment(
+    loader=PackageLoader("surearm.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: spelt_out(value) if type(value) is str else value,
+)
+_environment.globals.update(path=_path, pinned=_pinned, columns=_columns, GOOD=GOOD)
+_environment.tests["intervals"] = lambda chart: isinstance(chart, Intervals)
 
 
 def render(template: str, document: Document) -> str:
-    return _environment().get_template(template).render(document=document)
+    return _environment.get_template(template).render(document=document)

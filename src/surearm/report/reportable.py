@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import Any
 
+lazy import pandas
 lazy from matplotlib.figure import Figure
 
 from surearm.errors import InputError
@@ -29,10 +30,9 @@ class Reportable(ABC):
     def to_frame(self) -> Any:
         """The result's table as a pandas data frame."""
         try:
-            import pandas
+            return pandas.DataFrame(self.records())
         except ImportError:
             raise InputError("to_frame needs pandas: pip install pandas. records() works without it") from None
-        return pandas.DataFrame(self.records())
 
     def plot(self) -> Figure:
         """Draw the result."""

@@ -42,7 +42,7 @@ class Scale:
             return number.removesuffix(digits) + self.unit + digits
         if self.unit == "points" and number.lstrip("+-") == "1":
             return f"{number} point"
-        return number + " " * (self.unit not in ("", "%", "x")) + self.unit
+        return number + self.unit if self.unit in ("", "%", "x") else f"{number} {self.unit}"
 
     def text(self, value: float, width: float = 0.0, rounding: Rounding | None = None, sign: str = "") -> str:
         return self.with_unit(self.number(value, width, rounding, sign))

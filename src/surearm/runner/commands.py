@@ -119,7 +119,7 @@ def execute(
             raise MeasurementError(f"the program timed out after {timeout:g} s")
         if process.returncode:
             said = last_line(tail(errors))[:200]
-            raise MeasurementError(f"the program exited with {process.returncode}" + f" {said!r}" * bool(said))
+            raise MeasurementError(f"the program exited with {process.returncode}" + (f" {said!r}" if said else ""))
     return seconds
 
 

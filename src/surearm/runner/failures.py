@@ -97,7 +97,7 @@ class Failures:
         self.blocked |= trouble.in_a_row >= _TRIES
         self._reported += 1
         if self._reported <= _REPORTED:
-            rest = " (Further retries are not reported.)" * (self._reported == _REPORTED)
+            rest = " (Further retries are not reported.)" if self._reported == _REPORTED else ""
             print(paragraph(f"Failed, trying again: {_name(call)}: {message}{rest}"), file=sys.stderr)
 
     def pause(self, round_number: int) -> float:
@@ -146,7 +146,7 @@ def _name(call: Call) -> str:
     which = "" if call.start is None else f", number {call.start}"
     if call.items is not None:
         which = f", item {call.items[0]!r}"
-    return f"arm '{call.arm}'{which}" + f" and {call.n - 1:,} more" * (bool(which) and call.n > 1)
+    return f"arm '{call.arm}'{which}" + (f" and {call.n - 1:,} more" if which and call.n > 1 else "")
 
 
 def _message(error: BaseException) -> str:

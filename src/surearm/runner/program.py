@@ -47,11 +47,10 @@ class Program:
         return self._output({"arm": arm, "item": str(item)})
 
     def _output(self, fields: dict[str, str]) -> str:
+        words = self._command.filled(fields)
         environment = os.environ | {f"SUREARM_{name.upper()}": value for name, value in fields.items()}
         with tempfile.TemporaryFile() as output:
-            execute(
-                self._command.filled(fields), self._timeout, output=output, environment=environment, group=self.group
-            )
+            execute(words, self._timeout, output=output, environment=environment, group=self.group)
             return tail(output)
 
 
@@ -145,7 +144,7 @@ def _check_whole(match: re.Match[str], group: int) -> None:
     opens = r"\d[.,]?$|(?<![\w.])\.$|\d[eE][-+]?$|(?<!\w)-$" if start == match.start() else r"\d$"
     cut = text[0] in "0123456789.," and re.search(opens, before)
     if end == match.end() and text[-1].isdigit():
-        cut = cut or re.match(r"\.?\d|[eE][-+]?\d" + r"|,\d{3}(?!\d)" * ("." not in text), after)
+        cut = cut or re.match(r"\.?\d|[eE][-+]?\d" + ("" if "." in text else r"|,\d{3}(?!\d)"), after)
     if cut:
         shown = (before + text + after).strip()
         raise InputError(f"the pattern takes {text!r}, which is only part of a number, out of {shown!r}")

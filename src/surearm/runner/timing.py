@@ -201,7 +201,7 @@ class Timing:
         design = self.result.design
         untitled = replace(self.result, design=design.replace(title=None))
         notes = [f"Failed, and left out: '{name}': {why}" for name, why in self.failed.items()]
-        notes += ["The budget is in milliseconds."] * (design.costs is not None)
+        notes += [] if design.costs is None else ["The budget is in milliseconds."]
         return "\n\n".join([wording.text(untitled, _SHOWN), *map(paragraph, notes)])
 
     def to_dict(self) -> dict[str, Any]:

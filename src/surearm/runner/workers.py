@@ -27,6 +27,7 @@ _COPIED = (
     "two calls drew the same random numbers, because each process has a copy of the sampler's generator. Make one "
     "inside the sampler, unseeded or seeded from `arm` and `start`"
 )
+_LOST = "a call was cancelled where it ran, as when a cluster's scheduler is lost"
 _starting = threading.Lock()
 
 
@@ -130,10 +131,7 @@ class Workers:
         self._finished.pop(future, None)
         call = self._under_way.pop(future)
         if future.cancelled():
-            return call, (
-                None,
-                SurearmError("a call was cancelled where it ran, as when a cluster's scheduler is lost"),
-            )
+            return call, (None, SurearmError(_LOST))
         if error := future.exception():
             return call, (None, error)
         values, error, *marks = future.result()

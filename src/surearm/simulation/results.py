@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,28 +11,18 @@ from surearm.design import Design
 from surearm.display import paragraph, table
 from surearm.errors import InputError
 from surearm.report.axis import linear, shares
-from surearm.report.document import (
-    DRAWN,
-    LEADER,
-    PLAIN,
-    Document,
-    Intervals,
-    Mark,
-    Row,
-    Section,
-    rule_colours,
-    unwrapped,
-)
+from surearm.report.document import DRAWN, LEADER, PLAIN, Document, Intervals, Mark, Row, Section, rule_colours
 from surearm.report.reportable import Reportable
 from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import score_beyond
 
-RATES = ("certified", "certified_true", "certified_false", "posterior_success")
 _LABELS = {
     "certified": "certified",
     "certified_true": "a truly good arm certified",
     "certified_false": "a false certificate",
     "posterior_success": "posterior success",
 }
+RATES = tuple(_LABELS)
 _SHARE = "share (95% interval)"
 _AXIS = shares("share of simulated experiments", pad=0.03)
 
@@ -44,7 +33,7 @@ def spend_text(design: Design, amount: float) -> str:
 
 
 def being_good(design: Design) -> str:
-    return "beats the target" + " and keeps to the guardrails" * bool(design.guardrails)
+    return "beats the target and keeps to the guardrails" if design.guardrails else "beats the target"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,7 +49,7 @@ class Simulation(Reportable):
     def hits(self, rate: str) -> NDArray[np.bool_]:
         """The repetitions that count towards one of the rates."""
         if rate == "posterior_success":
-            return np.asarray(self.outcomes["score"] >= -NormalDist().inv_cdf(self.design.delta))
+            return np.asarray(self.outcomes["score"] >= score_beyond(self.design.delta))
         if rate not in RATES:
             raise InputError(f"unknown rate {rate!r}; choose from {', '.join(RATES)}")
         passed: NDArray[np.bool_] = self.outcomes["certified"]
@@ -110,7 +99,7 @@ class Simulation(Reportable):
         return [{"rate": rate, **asdict(getattr(self, rate))} for rate in RATES]
 
     def _document(self, *, brief: bool = False) -> Document:
-        return _page_of_simulation(self)
+        return _page("Simulation", self, [_rates(self), _spending(self)])
 
     def __str__(self) -> str:
         return side_by_side([self])
@@ -165,7 +154,25 @@ class Comparison(Reportable):
         return [{"rule": rule, **row} for rule, simulation in self.simulations.items() for row in simulation.records()]
 
     def _document(self, *, brief: bool = False) -> Document:
-        return _page_of_comparison(self)
+        (first, head), *_ = self.simulations.items()
+        colours, true, false = rule_colours(self.simulations), [], []
+        for rule, simulation in self.simulations.items():
+            gain = "" if rule == first else str(self.difference(rule, first))
+            cells = {"rule": rule, _SHARE: str(simulation.certified_true), f"less {first}'s": gain}
+            cells["mean spend"] = spend_text(simulation.design, simulation.mean_spend)
+            true.append(Row(cells, simulation.certified_true, colours[rule]))
+            cells = {"rule": rule, _SHARE: str(simulation.certified_false)}
+            cells["posterior success, true or false"] = str(simulation.posterior_success)
+            false.append(Row(cells, simulation.certified_false, colours[rule]))
+        rate = head.design.false_rate
+        highest = max(rate or 0.01, *(each.certified_false.high for each in self.simulations.values()))
+        percents = linear(_AXIS.label, [0, 100 * highest], unit="%")
+        limit = Mark("limit when no arm is good", rate) if rate else None
+        charts = [
+            Intervals(_LABELS["certified_true"].capitalize(), _AXIS, true),
+            Intervals(_LABELS["certified_false"].capitalize(), percents.scaled(0.01), false, limit),
+        ]
+        return _page("Comparison", self, charts)
 
     def __str__(self) -> str:
         return side_by_side(list(self.simulations.values()), self._against_first("certified_true"))
@@ -176,7 +183,7 @@ class Comparison(Reportable):
 
 def _page(kind: str, result: Simulation | Comparison, charts: list[Intervals]) -> Document:
     """The sentences are those that are printed around the table."""
-    head, _, *text = map(unwrapped, str(result).split("\n\n"))
+    head, _, *text = (block.replace("\n", " ") for block in str(result).split("\n\n"))
     return Document(kind, head.rstrip(":") + ".", text, [Section(chart.title, chart=chart) for chart in charts])
 
 
@@ -192,34 +199,8 @@ def _spending(simulation: Simulation) -> Intervals:
     design, counts, rows = simulation.design, simulation.mean_counts, []
     for i in np.argsort(-counts, kind="stable")[:DRAWN]:
         arm, count = design.arms[i], float(counts[i])
-        cells = {"arm": arm + " (control)" * (arm == design.control), "mean count": f"{count:,.1f}"}
+        cells = {"arm": f"{arm} (control)" if arm == design.control else arm, "mean count": f"{count:,.1f}"}
         rows.append(Row(cells, Estimate(count, count, count)))
     title = f"Mean spend: {spend_text(design, simulation.mean_spend)}"
-    title += f" (the {DRAWN} most measured of {len(counts):,} arms)" * (len(counts) > DRAWN)
+    title += f" (the {DRAWN} most measured of {len(counts):,} arms)" if len(counts) > DRAWN else ""
     return Intervals(title, linear("mean observations", [0, float(counts.max())], whole=True), rows)
-
-
-def _page_of_simulation(simulation: Simulation) -> Document:
-    return _page("Simulation", simulation, [_rates(simulation), _spending(simulation)])
-
-
-def _page_of_comparison(comparison: Comparison) -> Document:
-    (first, head), *_ = comparison.simulations.items()
-    colours, true, false = rule_colours(comparison.simulations), [], []
-    for rule, simulation in comparison.simulations.items():
-        gain = "" if rule == first else str(comparison.difference(rule, first))
-        cells = {"rule": rule, _SHARE: str(simulation.certified_true), f"less {first}'s": gain}
-        cells["mean spend"] = spend_text(simulation.design, simulation.mean_spend)
-        true.append(Row(cells, simulation.certified_true, colours[rule]))
-        cells = {"rule": rule, _SHARE: str(simulation.certified_false)}
-        cells["posterior success, true or false"] = str(simulation.posterior_success)
-        false.append(Row(cells, simulation.certified_false, colours[rule]))
-    rate = head.design.false_rate
-    highest = max(rate or 0.01, *(each.certified_false.high for each in comparison.simulations.values()))
-    percents = linear(_AXIS.label, [0, 100 * highest], unit="%")
-    limit = Mark("limit when no arm is good", rate) if rate else None
-    charts = [
-        Intervals(_LABELS["certified_true"].capitalize(), _AXIS, true),
-        Intervals(_LABELS["certified_false"].capitalize(), percents.scaled(0.01), false, limit),
-    ]
-    return _page("Comparison", comparison, charts)
