@@ -102,3 +102,17 @@ def test_help_loads_no_heavy_library(line):
     done = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
     heavy = {"numpy", "numba", "scipy", "pandas", "pyarrow", "sqlalchemy", "matplotlib", "jinja2", "distributed"}
     assert not heavy & set(done.stdout.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize(
+    ("missing", "call", "advice"),
+    [
+        ("distributed", "from surearm.cli.options import cluster; cluster('nowhere').__enter__()", "'dask' extra"),
+        ("pandas", "import surearm as sa; sa.Experiment(sa.Design(2, 9)).result().to_frame()", "pip install pandas"),
+    ],
+)
+def test_an_extra_that_is_not_installed_is_named(missing, call, advice):
+    script = f"import sys; sys.modules[{missing!r}] = None; {call}"
+    error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr.splitlines()[-1]
+    assert "InputError" in error
+    assert advice in error
