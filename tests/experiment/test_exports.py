@@ -20,7 +20,7 @@ def test_an_export_loads_into_any_database_and_goes_on(location):
     "damage",
     [
         lambda document: document.pop("bar"),
-        lambda document: document.update(surearm=3),
+        lambda document: document.update(surearm=4),
         lambda document: document.update(log=3),
         lambda document: document["design"].update(colour="red"),
         lambda document: document["design"].update(arms=["x", "y"]),

@@ -6,11 +6,14 @@ Each `format_N.db` holds generated data, written by that format's release. Never
 import json
 import math
 import shutil
+import sys
+import tempfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from experiment.helpers import design, events, finish, noise, obey
+from storage.helpers import unprivileged
 
 import surearm as sa
 from surearm.experiment import exports, journal
@@ -56,13 +59,75 @@ def test_a_frame_told_in_format_1_is_known_again(columns):
     exp = sa.Experiment(design(rounds=3))
     key = exp.tell_table(frame, **columns).key
     exp.tell("a", 1.0)
-    old = exp.export()
+    old = {**exp.export(), "surearm": 1}
     told = old["log"][1]["data"]
     told["marks"] = ["as format 1 knew a frame"]
     del told["sheet"]
     exp = sa.Experiment.load(old)
     assert exp.tell_table(frame, **columns)[::3] == (key, True)
     assert exp.result().spent == 13
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
+@pytest.mark.parametrize(
+    ("number", "name"),
+    [(1, "running"), (1, "finished"), (2, "items"), (2, "days"), ("1_to_2", "tables"), (3, "tables")],
+)
+def test_a_read_only_file_reads_as_its_upgrade_does(number, name, sqlite_path):
+    with sa.Experiment.open(
+        shutil.copy(Path(__file__).with_name(f"format_{number}.db"), sqlite_path), name=name
+    ) as exp:
+        expected = exp.export(), exp.result().to_dict()
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        path = Path(shutil.copy(Path(__file__).with_name(f"format_{number}.db"), folder))
+        path.chmod(0o444)
+        path.parent.chmod(0o755)
+        with unprivileged(), sa.Experiment.open(path, name=name) as exp:
+            assert (exp.export(), exp.result().to_dict()) == expected
+
+
+def days_of_rows(first, last):
+    """Twelve rows a day, as the fixtures were told them."""
+    return pd.DataFrame(
+        {"arm": "ab"[i % 2], "value": i * i * 37 % 101 / 10, "day": f"2026-01-{1 + i // 12:02}"}
+        for i in range(12 * (first - 1), 12 * last)
+    )
+
+
+@pytest.mark.parametrize("file", ["format_1_to_2.db", "format_2.json", "format_3.db"])
+def test_tables_told_to_earlier_releases_never_count_twice(file, sqlite_path):
+    """Format 1 was told days 1 and 2 by date and then day 3's rows without; format 2 was told day 4's rows."""
+    path = Path(__file__).with_name(file)
+    exp = sa.Experiment.load(path) if path.suffix == ".json" else sa.Experiment.open(shutil.copy(path, sqlite_path))
+    with exp:
+        assert exp.tell_table(days_of_rows(1, 2), round_column="day").repeated
+        assert exp.tell_table(days_of_rows(3, 3)).repeated
+        assert exp.tell_table(days_of_rows(4, 4)).repeated
+        grown = pd.concat([days_of_rows(3, 3), days_of_rows(5, 5)])
+        with pytest.raises(sa.InputError, match="repeats rows"):
+            exp.tell_table(grown)
+        assert exp.tell_table(grown, replace=True).observations
+        assert exp.result().means == pytest.approx(dict(days_of_rows(1, 5).groupby("arm").value.mean()))
+        assert exp.result().spent == 60
+        assert finish(exp).done
+
+
+@pytest.mark.parametrize(
+    "grown",
+    [
+        pd.DataFrame({"arm": ["a", "a", "b", "b"], "value": [0, 1, 0, 1], "count": [7, 8, 6, 4]}),
+        pd.DataFrame({"arm": ["A", "b", "A"], "n": [10, 10, 5], "successes": [3, 4, 1]}),
+    ],
+)
+def test_counts_told_in_format_1_are_known_again(grown):
+    exp = sa.Experiment(design(rounds=3, model=sa.Bernoulli(), target=0.2))
+    exp.tell_table(pd.DataFrame({"arm": ["a", "b"], "n": 10, "successes": [3, 4]}))
+    old = {**exp.export(), "surearm": 1}
+    del old["log"][1]["data"]["sheet"]
+    exp = sa.Experiment.load(old)
+    with pytest.raises(sa.InputError, match="repeats rows"):
+        exp.tell_table(grown)
+    assert exp.tell_table(pd.DataFrame({"arm": ["a", "b"], "n": 10, "successes": [3, 5]})).observations == 20
 
 
 def test_an_experiment_of_format_1_that_stopped_early_stays_stopped(format_1):
@@ -127,7 +192,7 @@ def test_an_export_of_format_1_goes_on_from_its_request():
     result = exp.result()
     assert (result.counts, exp.ask()) == ({"old": 33, "a": 20, "b": 25}, {"old": 20, "b": 18})
     assert result.means == pytest.approx({"old": -1.34 / 33, "a": -0.25, "b": 0.18})
-    assert exp.export()["surearm"] == 2
+    assert exp.export()["surearm"] == 3
     assert finish(exp, b=2).certified
 
 

@@ -181,6 +181,20 @@ def test_a_sheet_of_items_is_filled_in_bit_by_bit():
     assert exp.result().means == pytest.approx(dict(sheet.groupby("arm").value.mean()))
 
 
+@pytest.mark.parametrize("name", ["value", "mean", "count", "n", "item", "arm"])
+def test_items_are_corrected_whatever_the_metric_is_called(name, start):
+    exp = start(design(["total", "b"], 40, model=sa.Gaussian(), items=20, rounds=2, metric=sa.Metric(name)))
+    items = exp.todo()["total"][:3]
+    exp.tell("total", [1.5, 2.5], items=items[:2])
+    receipt = exp.tell("total", [4.5, 6.0], items=items[1:], replace=True, key="mended")
+    assert (receipt.key, receipt.replaced, receipt.restated) == ("mended", 2, (1,))
+    assert exp.tell("total", [4.5, 6.0], items=items[1:], replace=True, key="mended").repeated
+    assert exp.tell("total", 4.5, items=items[1], replace=True).repeated
+    assert exp.again().result().means["total"] == 4
+    exp.retract("mended")
+    assert exp.result().means["total"] == 2
+
+
 @pytest.mark.parametrize("options", [{}, {"round_column": "date"}])
 def test_running_totals_are_never_added_up(options):
     daily = pd.DataFrame({"date": np.repeat([1, 2, 3, 4], 2), "arm": ["a", "b"] * 4, "successes": [2, 3, 9, 8] * 2})

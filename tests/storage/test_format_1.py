@@ -15,6 +15,7 @@ from storage.helpers import A, B, append, execute, read, unprivileged
 from surearm.errors import InputError, StorageError
 from surearm.storage import migrations, sql
 from surearm.storage.log import Entry
+from surearm.storage.migrations.content import upgraded_events, upgraded_header
 from surearm.storage.sql import create_log, open_log
 
 FORMAT_1 = Path(__file__).parents[1] / "experiment" / "format_1.db"
@@ -32,9 +33,11 @@ def assert_whole(location):
         rows = released(
             "SELECT kind, round, data, key, time FROM surearm_events WHERE experiment = ? ORDER BY number", id
         )
-        events = [Entry(kind, round, json.loads(data), key, time) for kind, round, data, key, time in rows]
+        events = upgraded_events(
+            Entry(kind, round, json.loads(data), key, time) for kind, round, data, key, time in rows
+        )
         with closing(open_log(location, name=name)) as log, log.transaction(write=False):
-            assert (log.header, log.read(), log.checkpoint()) == (json.loads(header), events, None)
+            assert (log.header, log.read(), log.checkpoint()) == (upgraded_header(json.loads(header)), events, None)
             assert all(log.find(event.key) == (n, event) for n, event in enumerate(events, start=1) if event.key)
 
 
@@ -53,13 +56,40 @@ def format_1(location):
 def test_it_opens_whole_and_goes_on(format_1):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(assert_whole, [format_1] * 3))
-    assert execute(format_1, "SELECT * FROM surearm_format") == [("2",)]
+    assert execute(format_1, "SELECT * FROM surearm_format") == [("3",)]
     log = open_log(format_1, name="running")
     before = read(log)
     with pytest.raises(InputError, match="already in this experiment"):
         append(log, A._replace(key="by hand"))
     append(log, A, B)
     assert read(open_log(format_1, name="running")) == [*before, A, B]
+
+
+def test_only_what_has_another_shape_today_is_changed(format_1):
+    query = "SELECT data FROM surearm_events JOIN surearm_experiments ON id = experiment WHERE name = ? ORDER BY number"
+    expected = [json.loads(data) for (data,) in released(query, "running")]
+    fingerprint = {"moments": [["1", "c", 2, -2.0, 2.0]]}
+    expected[6]["sheet"] = {"missing": {}, "crossed": 0, "unit": None, "fingerprint": fingerprint}
+    expected[7] = {"planned": {"c": 100}}
+    log = open_log(format_1, name="running")
+    assert [event.data for event in read(log)] == expected
+    ((header,),) = released("SELECT header FROM surearm_experiments WHERE name = 'running'")
+    assert log.header == {**json.loads(header), "method": "gaussian-1"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE surearm_events SET data = replace(data, '100', '101') WHERE kind = 'close'",
+        "UPDATE surearm_experiments SET header = replace(header, '900', '901')",
+    ],
+)
+def test_damage_in_format_2_is_not_sealed_by_the_upgrade(format_1, damage):
+    with sql._visit(sql._backend(format_1, "use"), write=True) as session:
+        migrations.upgrade(session.backend, 2)
+    execute(format_1, damage)
+    with pytest.raises(StorageError, match="fails its checksum"):
+        read(open_log(format_1, name="running"))
 
 
 def test_adding_an_experiment_upgrades_the_others(format_1):

@@ -1,28 +1,24 @@
 """An experiment that is driven by asking and telling, in memory or in a database."""
 
-import os
 from collections.abc import Mapping
 from time import time
 from typing import Any, Self
 
-lazy import pyarrow as pa
-
 from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment import commands, exports, ingest, verdict
+from surearm.experiment import commands, exports, ingest, sheets, verdict
 from surearm.experiment.assignment import Assignment
 from surearm.experiment.commands import Receipt
 from surearm.experiment.conclusion import result_of
 from surearm.experiment.events import Calibrated, Observations, Told, encode, encode_group
 from surearm.experiment.journal import Journal
-from surearm.experiment.sheets import RUNNING_TOTALS, Sheet, TableReceipt, unprinted
+from surearm.experiment.sheets import RUNNING_TOTALS, TableReceipt
 from surearm.report.result import Result
 from surearm.rules.base import Rule
+from surearm.storage.location import Location as Location
 from surearm.storage.log import Log, MemoryLog
 lazy from surearm.storage.sql import check_free, create_log, open_log
-
-Location = str | os.PathLike[str]
 
 
 def _checked(design: Design) -> Design:
@@ -34,6 +30,10 @@ def _checked(design: Design) -> Design:
 
 def _round(number: Any) -> int | None:
     return None if number is None else checks.whole("round", number, 1, 2**62)
+
+
+def _key(key: Any) -> str | None:
+    return None if key is None else commands.checked_key(key)
 
 
 class Experiment:
@@ -179,10 +179,9 @@ class Experiment:
         if items is None:
             return self._tell(ingest.of_values(design, arm, values), key, round, replace)
         group = ingest.of_items(design, state.catalogue, arm, ingest.checked_values(design, arm, values), items)
-        if replace and round is None and group.items and group.values:
-            columns = dict(zip((each.metric.name for each in design.questions), group.values, strict=True))
-            table = pa.table({"arm": [arm] * group.n, "item": group.items, **columns})
-            return self.tell_table(table, key=key, replace=True, arm="arm")
+        if replace and round is None and group.n:
+            with self.journal.transaction(write=True):
+                return sheets.correct_items(self.journal, group, _key(key))
         return self._tell(group, key, round, replace)
 
     def tell_summary(
@@ -233,18 +232,15 @@ class Experiment:
         A table that repeats an earlier one's rows is refused, unless it is to `replace` that one or `add` to it.
         With `days` it restates the days that it holds, and `round` is the day of its first date.
         """
-        key, round = None if key is None else commands.checked_key(key), _round(round)
+        key, round = _key(key), _round(round)
         if cumulative and (self.design.days or self.design.user):
             raise InputError(RUNNING_TOTALS)
         if not isinstance(source, tables.Table):
-            compared = self.design.user is None and (replace or bool(unprinted(self.journal.state.sources)))
             given = {name: value for name, value in columns.items() if value is not None}
-            source = tables.read_table(
-                source, cumulative=cumulative, **{**self.design.reading, "keep_values": compared, **given}
-            )
+            reading = {**self.design.reading, "keep_values": replace and self.design.user is None, **given}
+            source = tables.read_table(source, cumulative=cumulative, **reading)
         with self.journal.transaction(write=True):
-            sheet = Sheet(self.journal, source, key=key, number=round, cumulative=cumulative, replace=replace, add=add)
-            return sheet.tell()
+            return sheets.tell_table(self.journal, source, key, round, cumulative=cumulative, replace=replace, add=add)
 
     def advance(self) -> int:
         """Close the open round or day though it is short, and return what it still owed, which later ones may spend."""

@@ -29,8 +29,9 @@ from surearm.rules.base import Rule
 from surearm.stats.moments import Summary
 from surearm.storage import log
 from surearm.storage.location import describe
+lazy from surearm.storage.migrations.content import upgraded_events, upgraded_header
+lazy from surearm.storage.sql_log import FORMAT
 
-FORMAT = 2
 COLUMNS = ("event", "time", "kind", "round", "arm", "asked", "n", "mean", "sd", "skew", "key", "note", "metric", "item")
 
 
@@ -39,10 +40,8 @@ def header(design: Design, first: Calibrated) -> dict[str, Any]:
 
 
 def parse_header(stored: Mapping[str, Any], rule: Rule | None) -> tuple[Design, Calibrated]:
-    """Format 1 names no method: its bars are for the first version of the scores."""
     design = Design.from_dict(stored["design"], rule=rule)
-    method = stored.get("method", f"{stored['design']['model']['name']}-1")
-    return design, Calibrated(0, 0.0, checks.number("bar", stored["bar"]), method)
+    return design, Calibrated(0, 0.0, checks.number("bar", stored["bar"]), stored["method"])
 
 
 def document(design: Design, first: Calibrated, events: Sequence[Event]) -> dict[str, Any]:
@@ -56,8 +55,10 @@ def parse(exported: Any, rule: Rule | None) -> tuple[Design, Calibrated, list[Ev
         content = exported if isinstance(exported, Mapping) else json.loads(Path(exported).read_bytes())
         if content["surearm"] > FORMAT:
             raise InputError(f"this export has format {content['surearm']}, from a newer surearm; upgrade to read it")
-        design, first = parse_header(content, rule)
-        events = [decode(log.Entry(**event)) for event in json.loads(json.dumps(content["log"], allow_nan=False))]
+        entries = [log.Entry(**event) for event in json.loads(json.dumps(content["log"], allow_nan=False))]
+        if content["surearm"] < FORMAT:
+            content, entries = upgraded_header(dict(content)), upgraded_events(entries)
+        (design, first), events = parse_header(content, rule), list(map(decode, entries))
         _check(design, events)
         State.of_log(design, first, events)
     except InputError:

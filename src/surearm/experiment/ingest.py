@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,9 +15,11 @@ from surearm.experiment.events import Observations
 from surearm.experiment.items import Catalogue
 from surearm.limits import MAX_BUDGET, MAX_VALUE
 from surearm.models.base import Question
-from surearm.stats.moments import Moments, Summary
+from surearm.stats.moments import Summary
+from surearm.tables.figures import merged
+from surearm.tables.grid import not_zero_one
 
-Columns = Mapping[str, NDArray[np.float64]]
+type Columns = Mapping[str, NDArray[np.float64]]
 _NUMBER = (float, int)
 _new = tuple.__new__  # a named tuple in half the time
 
@@ -32,7 +33,7 @@ def checked_values(design: Design, arm: str, values: Any) -> Columns:
     name = f"the values of arm {arm!r}"
     columns = design.checked_columns(name, values)
     for vector in (columns[question.metric.name] for question in design.questions if question.binary):
-        if len(odd := ((vector != 0) & (vector != 1)).nonzero()[0]):
+        if len(odd := not_zero_one(vector).nonzero()[0]):
             raise InputError(
                 f"{name} must be 0 or 1 under the Bernoulli model: number {odd[0] + 1} is {vector[odd[0]]:g}"
             )
@@ -126,10 +127,12 @@ def of_table(
         groups: dict[str, Observations] = {}
         for row in rows:
             group = _of_table_group(design, catalogue, row)
-            if group.arm in groups and (design.items is not None or design.user is not None):
-                raise InputError(f"{row.where}: arm {group.arm!r} is spelled in two ways in one round")
+            if group.arm in groups:
+                if design.items is not None or design.user is not None:
+                    raise InputError(f"{row.where}: arm {group.arm!r} is spelled in two ways in one round")
+                group = Observations(group.arm, merged(groups[group.arm].moments, group.moments))
             if group.n:
-                groups[group.arm] = merged(groups[group.arm], group) if group.arm in groups else group
+                groups[group.arm] = group
         yield label, groups
 
 
@@ -149,50 +152,3 @@ def _of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> 
         return Observations(arm, tuple(_fitted(q, m) if isinstance(m, Summary) and m.n else m for q, m in pairs))
     except InputError as error:
         raise InputError(f"{row.where}, arm {row.arm!r}: {error}") from None
-
-
-def merged(one: Observations, other: Observations) -> Observations:
-    moments = tuple(a.merge(b) for a, b in zip(one.moments, other.moments, strict=True))  # type: ignore[arg-type]
-    if one.items is None or one.values is None or other.items is None or other.values is None:
-        return Observations(one.arm, moments)
-    values = [[*a, *b] for a, b in zip(one.values, other.values, strict=True)]
-    return Observations(one.arm, moments, [*one.items, *other.items], values)
-
-
-def same(one: Observations, other: Observations) -> bool:
-    """Whether two groups have the same moments, but for the order in which they were summed."""
-
-    def alike(a: Moments, b: Moments) -> bool:
-        scale = np.sqrt(np.nan_to_num(np.max(np.abs(a.m2))) / a.n)
-        means = np.allclose(a.mean, b.mean, 1e-12, 1e-9 * scale)
-        return bool(a.n == b.n and means and np.allclose(a.m2, b.m2, 1e-7, 1e-9 * a.n * scale**2, equal_nan=True))
-
-    return all(map(alike, one.moments, other.moments, strict=True))
-
-
-def since(design: Design, before: Observations, total: Observations) -> Observations:
-    """The observations that turn one running total into the next."""
-    n = total.n - before.n
-    if n < 0:
-        raise InputError(f"its running total of {total.n:,} is under the {before.n:,} observations already told")
-    pairs = zip(design.questions, before.moments, total.moments, strict=True)
-    return Observations(total.arm, tuple(_since(old, new, n, question.binary) for question, old, new in pairs))
-
-
-def _since(before: Any, total: Any, n: int, binary: bool) -> Any:
-    late = "which happens when earlier users go on converting; export each user or day once, with the day first seen"
-    if n == 0:
-        if not np.allclose(total.mean, before.mean, 1e-3, 1e-12):
-            raise InputError(f"its running mean changed though its count did not, {late}")
-        return total._replace(n=0)
-    rest = total.merge(before._replace(n=-before.n, m2=-before.m2, m3=-before.m3))
-    if not isinstance(rest, Summary):
-        return rest
-    if binary:
-        if not 0 <= round(n * rest.mean) <= n:
-            raise InputError(f"its running successes changed by {round(n * rest.mean):,} in {n:,} observations, {late}")
-        return Summary.of_successes(n, round(n * rest.mean))
-    if rest.m2 < -0.05 * total.m2:
-        raise InputError("its running sd is too small for the observations already told")
-    flat = rest.m2 < 0 or n == 1  # a rounded sd can leave a little less than nothing
-    return Summary(n, rest.mean) if flat and not math.isnan(rest.m2) else rest

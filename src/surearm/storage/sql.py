@@ -1,6 +1,5 @@
 """Create and open stored logs."""
 
-import json
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -9,14 +8,15 @@ from typing import Any
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import sql_log
-from surearm.storage.encoding import checksum, escape, sealed, to_json, to_row, unescape
+from surearm.storage.encoding import escape, sealed, to_json, to_row, unescape
 from surearm.storage.location import Location, describe, resolve
 from surearm.storage.log import Entry, Log, key_taken
 from surearm.storage.postgres import Postgres
 from surearm.storage.session import Backend, ReadOnlyError, Row, Session
-from surearm.storage.sql_log import APPEND, VERSION, SqlLog, damaged, decoded
+from surearm.storage.sql_log import APPEND, VERSION, SqlLog, decoded
 from surearm.storage.sqlite import Purpose, SQLite
 lazy from surearm.storage.migrations import upgrade
+lazy from surearm.storage.migrations.old_log import OldLog
 
 __all__ = ["check_free", "create_log", "describe", "open_log"]
 
@@ -43,7 +43,7 @@ def create_log(
             "INSERT INTO surearm_tails (experiment, events, checksum) VALUES (?, ?, ?)", *sealed(id, len(rows))
         )
         session.call(session.backend.execute_many, APPEND, rows)
-    return SqlLog(Session(_backend(location, "use")), id, name, json.loads(header_json))
+        return SqlLog(Session(_backend(location, "use")), name, sql_log.FORMAT).load(session)
 
 
 def open_log(location: Location, *, name: str | None = None) -> Log:
@@ -60,8 +60,8 @@ def open_log(location: Location, *, name: str | None = None) -> Log:
     with _visit(backend) as session:
         version = _version(session)
         name = _choose(_names(session), name, backend.label)
-        id, header = _header(session, name, version)
-    return SqlLog(Session(backend), id, name, header, version)
+        kind = SqlLog if version == sql_log.FORMAT else OldLog
+        return kind(Session(backend), name, version).load(session)
 
 
 def check_free(location: Location, name: str | None = None) -> None:
@@ -127,15 +127,6 @@ def _checked(name: str | None) -> str:
 def _names(session: Session) -> list[str]:
     rows = session.execute("SELECT name FROM surearm_experiments")
     return sorted(decoded(session.backend.label, "an experiment's name", unescape, *row) for row in rows)
-
-
-def _header(session: Session, name: str, version: int) -> tuple[int, dict[str, Any]]:
-    label, has_checksum = session.backend.label, version > 1
-    columns = f"id, name, header, {'checksum' if has_checksum else 'NULL'}"
-    for *row, stored in session.execute(f"SELECT {columns} FROM surearm_experiments WHERE name = ?", escape(name)):
-        if not has_checksum or (stored == checksum(*row) and row[1] == escape(name)):
-            return row[0], decoded(label, f"the design of {name!r}", json.loads, row[2])
-    raise damaged(label, f"the design of {name!r} fails its checksum")
 
 
 def _choose(names: list[str], name: str | None, label: str) -> str:

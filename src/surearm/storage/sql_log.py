@@ -7,19 +7,21 @@ was changed, moved or lost is noticed when it is read.
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Self
 
 from surearm.errors import StorageError
-from surearm.storage.encoding import EVENT_COLUMNS, checksum, digest, from_row, sealed, to_json, to_row
+from surearm.storage.encoding import EVENT_COLUMNS, checksum, digest, escape, from_row, sealed, to_json, to_row
 from surearm.storage.log import Entry, key_taken
 from surearm.storage.session import Row, Session, Trouble
 
-FORMAT = 2  # the name of the last Alembic revision
+FORMAT = 3  # of databases and exports, and the name of the last Alembic revision
 
 VERSION = "SELECT version_num FROM surearm_format"
 _TAIL = f"SELECT ({VERSION}), events, checksum FROM surearm_tails AS tail WHERE experiment = ?"
 _MOVE_TAIL = "UPDATE surearm_tails SET events = ?, checksum = ? WHERE experiment = ?"
 APPEND = f"INSERT INTO surearm_events (experiment, number, {EVENT_COLUMNS}, checksum) VALUES ({', '.join('?' * 9)})"
+_HEADER = "id, name, header FROM surearm_experiments WHERE name = ?"
+_EVENTS = f"experiment, number, {EVENT_COLUMNS} FROM surearm_events WHERE experiment = ?"
 _CHECKPOINT = "SELECT covered, state, checksum FROM surearm_checkpoints WHERE experiment = ?"
 
 
@@ -28,7 +30,7 @@ def damaged(label: str, what: str) -> StorageError:
 
 
 def decoded[T](label: str, what: str, decode: Callable[..., T], *values: Any) -> T:
-    """Rows of format 1 had no checksum, so the one that they were given may cover damage."""
+    """A checksum that a migration added may cover earlier damage."""
     try:
         return decode(*values)
     except AttributeError, TypeError, ValueError:
@@ -36,11 +38,12 @@ def decoded[T](label: str, what: str, decode: Callable[..., T], *values: Any) ->
 
 
 class SqlLog:
-    def __init__(self, session: Session, id: int, name: str, header: dict[str, Any], format: int = FORMAT) -> None:
-        """An older `format` is that of a database that this user may not upgrade. It can only be read."""
-        self.header = header
+    header: dict[str, Any]
+    _id: int
+
+    def __init__(self, session: Session, name: str, format: int) -> None:
         self._session, self._backend, self._label = session, session.backend, session.backend.label
-        self._id, self._name, self._format = id, name, format
+        self._name, self._format = name, format
         self._known = 0  # events at the start of the last transaction
         self._tail_checked = False  # against the events themselves
         # Of the open transaction. Appended rows wait for its end, or for a read.
@@ -51,6 +54,15 @@ class SqlLog:
     def __repr__(self) -> str:
         return f"<log of {self._name!r} in {self._label}>"
 
+    def load(self, session: Session) -> Self:
+        """Find the experiment, in another session's open transaction."""
+        design = f"the design of {self._name!r}"
+        for id, name, header, stored in self._sealed(session, _HEADER, escape(self._name)):
+            if stored == checksum(id, name, header) and name == escape(self._name):
+                self._id, self.header = id, decoded(self._label, design, json.loads, header)
+                return self
+        raise damaged(self._label, f"{design} fails its checksum")
+
     def transaction(self, *, write: bool, durable: bool = True) -> AbstractContextManager[None]:
         return self._session.transaction(lambda: self._enter(write), self._save, write=write, durable=durable)
 
@@ -60,7 +72,7 @@ class SqlLog:
             return []
         self._flush()
         rows = self._select("number > ? ORDER BY number", int(after))
-        if [row[0] for row in rows] != list(range(after + 1, self._length + 1)):
+        if [row[1] for row in rows] != list(range(after + 1, self._length + 1)):
             raise damaged(self._label, f"events of {self._name!r} are missing or out of place")
         self._tail_checked |= after <= self._length
         return [self._event(row) for row in rows]
@@ -71,7 +83,7 @@ class SqlLog:
         if event.key is not None:
             if self.find(event.key):
                 raise key_taken(event.key)
-            self._keys[event.key] = row[1:]
+            self._keys[event.key] = row
         self._waiting.append(row)
         self._length += 1
 
@@ -84,7 +96,7 @@ class SqlLog:
             return None
         if (event := self._event(row)).key != key:
             raise damaged(self._label, f"the keys of {self._name!r} are out of place")
-        return row[0], event
+        return row[1], event
 
     def checkpoint(self) -> tuple[int, Any] | None:
         for covered, state, stored in self._session.call(self._read_checkpoint):
@@ -105,9 +117,7 @@ class SqlLog:
 
     def _enter(self, write: bool) -> None:
         """Take the writer's lock or the reader's snapshot, and see that this is still what was opened."""
-        if self._format < FORMAT:
-            self._format = int(self._backend.execute(VERSION)[0][0])  # its owner may have upgraded it
-        length = self._read_tail(write) if self._format >= FORMAT else self._count_format_1(write)
+        length = self._read_tail(write)
         if length < self._known:
             raise StorageError(f"{self._label} has lost events of {self._name!r} since it was opened. Open it again.")
         self._known = self._tail = self._length = length
@@ -122,20 +132,11 @@ class SqlLog:
                 f"The experiment {self._name!r} in {self._label} was deleted or replaced after it was opened."
             )
         version, length, stored = rows[0]
-        if version != str(FORMAT):
+        if version != str(self._format):
             raise StorageError(f"{self._label} was changed to format {version} after it was opened. Upgrade surearm.")
         if stored != checksum(self._id, length):
             raise damaged(self._label, f"the number of events of {self._name!r} fails its checksum")
         return int(length)
-
-    def _count_format_1(self, write: bool) -> int:
-        if write:
-            raise StorageError(
-                f"Cannot write to {self._label}: it has format {self._format}, and must first be opened by a user who "
-                "may upgrade it."
-            )
-        rows = self._backend.execute("SELECT count(*) FROM surearm_events WHERE experiment = ?", (self._id,))
-        return int(rows[0][0])
 
     def _save(self) -> None:
         if self._length > self._tail:
@@ -147,20 +148,21 @@ class SqlLog:
             self._session.call(self._backend.execute_many, APPEND, self._waiting)
             self._waiting = []
 
+    def _sealed(self, session: Session, selection: str, *values: Any) -> list[Row]:
+        """The rows of "columns FROM table WHERE...", each followed by its checksum."""
+        return session.execute(f"SELECT {selection.replace(' FROM', ', checksum FROM')}", *values)
+
     def _select(self, condition: str, value: Any) -> list[Row]:
-        columns = f"number, {EVENT_COLUMNS}, {'checksum' if self._format == FORMAT else 'NULL'}"
-        return self._session.execute(
-            f"SELECT {columns} FROM surearm_events WHERE experiment = ? AND {condition}", self._id, value
-        )
+        return self._sealed(self._session, f"{_EVENTS} AND {condition}", self._id, value)
 
     def _event(self, row: Row) -> Entry:
-        if self._format == FORMAT and row[-1] != checksum(self._id, *row[:-1]):
-            raise damaged(self._label, f"event {row[0]} of {self._name!r} fails its checksum")
-        return decoded(self._label, "an event", from_row, *row[1:-1])
+        if row[-1] != checksum(self._id, *row[1:-1]):
+            raise damaged(self._label, f"event {row[1]} of {self._name!r} fails its checksum")
+        return decoded(self._label, "an event", from_row, *row[2:-1])
 
     def _read_checkpoint(self) -> list[Row]:
         try:
-            return self._backend.execute(_CHECKPOINT, (self._id,)) if self._format == FORMAT else []
+            return self._backend.execute(_CHECKPOINT, (self._id,))
         except self._backend.errors as error:
             if self._backend.trouble(error) is Trouble.DAMAGED:
                 return []

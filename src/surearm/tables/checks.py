@@ -8,7 +8,7 @@ import numpy as np
 from surearm.errors import InputError
 from surearm.limits import MAX_BUDGET, MAX_VALUE
 from surearm.tables.columns import BAD, BLANK, ERROR, NAN, last_digit
-from surearm.tables.layout import LABELS, SPREADS, WHOLE
+from surearm.tables.layout import LABELS, SPREADS, WHOLE, Role
 from surearm.tables.names import key, shown
 from surearm.tables.rows import Rows
 
@@ -16,7 +16,7 @@ RATE = r"\b(rate|ctr|cvr|cr|conversion|accuracy|share|proportion)\b"
 PERCENT = r"%|\b(pct|percent|percentage)\b"
 
 
-def drop_missing(rows: Rows, optional: Collection[str], zero: bool, skip: bool | None) -> dict[str, int]:
+def drop_missing(rows: Rows, optional: Collection[Role], zero: bool, skip: bool | None) -> dict[str, int]:
     """Refuse what is no number, and return how many rows of each arm lack a cell. Without options, `skip` is None."""
     absent = np.zeros(len(rows), bool)
     for role in (role for role in rows.layout if role in rows.numbers or role in (*LABELS, "user")):
@@ -40,12 +40,11 @@ def drop_missing(rows: Rows, optional: Collection[str], zero: bool, skip: bool |
             row, lines = int(empty.argmax()), rows.lines[rows.positions[empty]]
             others = ", ".join(map(str, lines[1:10])) + (f" and {len(lines) - 10:,} more" if len(lines) > 10 else "")
             problem += f" (also in {rows.grid.place} {others})" if others else ""
-            fixes = ["drop such rows with --skip-missing"]
+            fix = "drop such rows with --skip-missing"
             if role in rows.numbers and role != "count" and rows.codes[role][row] == BLANK:
-                fixes = ["use --blank-as-zero if it means 0", *fixes * (rows.measure != "successes")]
-            raise InputError(
-                f"{rows.place(role, row)}: {problem}" + f". Fill it in, or {', or '.join(fixes)}" * (skip is False)
-            )
+                fix = "use --blank-as-zero if it means 0" + ("" if rows.measure == "successes" else f", or {fix}")
+            advice = "" if skip is None else f". Fill it in, or {fix}"
+            raise InputError(f"{rows.place(role, row)}: {problem}{advice}")
         absent |= empty
     missing: dict[str, int] = {}
     for code, count in zip(*np.unique(rows.codes["arm"][absent], return_counts=True), strict=True) if skip else ():
@@ -55,7 +54,7 @@ def drop_missing(rows: Rows, optional: Collection[str], zero: bool, skip: bool |
     return missing
 
 
-def check_ranges(rows: Rows, counts: Collection[str]) -> None:
+def check_ranges(rows: Rows, counts: Collection[Role]) -> None:
     """Refuse impossible numbers. The roles in `counts` are successes."""
     numbers = rows.numbers
     for role, values in numbers.items():
@@ -67,19 +66,13 @@ def check_ranges(rows: Rows, counts: Collection[str]) -> None:
             rows.refuse(role, values < 0, "is negative")
         if whole:
             why = (
-                "in summaries a guardrail counts successes"
-                if role not in WHOLE
-                else "for a thousands mark, see --decimal"
+                "for a thousands mark, see --decimal" if role in WHOLE else "in summaries a guardrail counts successes"
             )
             rows.refuse(role, np.floor(values) < values, f"is not a whole number ({why})")
             rows.refuse(role, values > numbers["count"], f"is more than {shown(rows.heading('count'))}")
     if "skew" in numbers:
         impossible = (numbers["skew"] ** 2 > numbers["count"] * 1.01) & (numbers["count"] > 2)
         rows.refuse("skew", impossible, "is more skew than so few observations can have")
-
-
-def all_zero_one(values: np.ndarray) -> bool:
-    return bool(((values == 0) | (values == 1)).all())
 
 
 def count_successes(rows: Rows, binary: bool, perhaps: bool) -> None:

@@ -18,8 +18,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from surearm.quantities import NUMERALS, OTHER_MARK, readings, split_quantity
+from surearm.tables.grid import Column, Flags, Floats, Ints, check_size
 from surearm.tables.names import arm_text
-from surearm.tables.table import Cells, Flags, Floats, Ints, check_size
 
 # What a cell of a column of numbers can be. The units found come after these.
 PLAIN, BLANK, MISSING, NAN, BAD = range(5)
@@ -30,30 +30,30 @@ LONG = 128  # bytes of text past which a cell is hashed by itself
 HEADROOM = 100  # labels of titles and totals, which may yet be dropped
 
 
-def array(cells: Cells) -> NDArray[Any]:
+def array(cells: Column) -> NDArray[Any]:
     """Arrow's numbers in NumPy, perhaps read-only. A null becomes NaN."""
     if cells.null_count:
         return np.where(flags(cells.is_null()), math.nan, array(pc.coalesce(cells, cells.is_null().cast(cells.type))))
     return np.from_dlpack(cells) if len(cells) else np.empty(0, np.uint8)
 
 
-def flags(cells: Cells) -> Flags:
+def flags(cells: Column) -> Flags:
     return array(pc.and_kleene(cells, cells.is_valid()).cast(pa.uint8())).view(np.bool_)
 
 
-def matches(cells: Cells, pattern: str) -> Flags:
+def matches(cells: Column, pattern: str) -> Flags:
     return flags(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
-def is_text(cells: Cells) -> bool:
+def is_text(cells: Column) -> bool:
     return not isinstance(cells, list) and cells.type in (pa.string(), pa.large_string())
 
 
-def is_moment(cells: Cells) -> bool:
+def is_moment(cells: Column) -> bool:
     return not isinstance(cells, list) and (pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
 
 
-def plain(cells: Cells) -> Cells:
+def plain(cells: Column) -> Column:
     """Return Arrow's text, numbers, truth values and times without any wrapping, and anything else as a list."""
     if isinstance(cells, list):
         return cells
@@ -71,7 +71,7 @@ def plain(cells: Cells) -> Cells:
     return cells if primitive or is_text(cells) else cells.to_pylist()
 
 
-def spelled(cells: Cells) -> list[str]:
+def spelled(cells: Column) -> list[str]:
     """Return each cell as text without outer spaces. A null is empty."""
     cells = plain(cells)
     if is_text(cells):
@@ -83,18 +83,27 @@ def spelled(cells: Cells) -> list[str]:
     return ["" if c is None else arm_text(c).strip() for c in (cells if isinstance(cells, list) else cells.to_pylist())]
 
 
-def arrow(cells: Cells) -> Cells:
+def arrow(cells: Column) -> Column:
     """As `plain`, but with text in place of a list."""
     if isinstance(cells := plain(cells), list):
         return pa.array([text.encode(errors="replace") or None for text in spelled(cells)], pa.large_string())
     return cells
 
 
-def distinct(cells: Cells) -> tuple[Cells, Ints]:
+def distinct(cells: Column) -> tuple[Column, Ints]:
     """Return the distinct cells, and each cell's index among them."""
     if isinstance(cells, list) or not pa.types.is_dictionary(cells.type) or cells.null_count:
         cells = arrow(cells).dictionary_encode(null_encoding="encode")
     return cells.dictionary, array(cells.indices)
+
+
+def runs(keys: Ints) -> tuple[Ints, Ints]:
+    """Return the order that brings equal keys together, and where each key starts. Codes keep the order of the file."""
+    hashed = keys.dtype == np.uint64
+    keys = keys if hashed else keys.astype(np.min_scalar_type(keys.max()))
+    order = np.argsort(keys, kind=None if hashed else "stable")
+    keys = keys.take(order)
+    return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
 
 
 def mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -104,7 +113,7 @@ def mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return keys
 
 
-def hashes(cells: Cells) -> NDArray[np.uint64]:
+def hashes(cells: Column) -> NDArray[np.uint64]:
     """Return 64 bits for each cell, and 0 for an empty one."""
     cells = arrow(cells)
     if not is_text(cells):
@@ -142,7 +151,7 @@ class Labels:
             self.texts.append(label)
         return code
 
-    def __call__(self, cells: Cells) -> Ints:
+    def __call__(self, cells: Column) -> Ints:
         values, indices = distinct(cells)
         codes = [self.codes.get(text) or self.code(text) for text in spelled(values)]
         check_size(len(self.texts) - HEADROOM, self.limit, self.what)
@@ -164,7 +173,7 @@ class Numbers:
         self.telling: dict[str, int] = {}
         self.doubtful: dict[str, int] = {}
 
-    def add(self, cells: Cells) -> None:
+    def add(self, cells: Column) -> None:
         cells = plain(cells)
         if is_text(cells) and (self.telling or pc.all(pc.ascii_is_decimal(cells)).as_py()):
             with suppress(pa.ArrowInvalid):
@@ -189,7 +198,7 @@ class Numbers:
         self.values[","].append(comma)
         self.kinds.append(kinds)
 
-    def _parse(self, cells: Cells) -> tuple[Floats, Floats, Ints]:
+    def _parse(self, cells: Column) -> tuple[Floats, Floats, Ints]:
         texts, indices = distinct(cells)
         texts = pc.utf8_trim_whitespace(texts)
         read, kinds = np.full((2, len(texts)), math.nan), np.zeros(len(texts), np.uint8)
@@ -226,7 +235,8 @@ class Numbers:
         return values, self._unit(unit) if unit else PLAIN
 
     def _unit(self, unit: str) -> int:
-        self.units += [unit] * (unit not in self.units)
+        if unit not in self.units:
+            self.units.append(unit)
         return self.units.index(unit)
 
 

@@ -3,6 +3,8 @@
 The fingerprint samples runs of each arm's outcomes, and single rows: by arm and outcome alone, and with each of a few
 other columns. Each sample carries the chance that fresh data would agree with it. Agreement counts in bits: the
 logarithm of how much likelier it is in a repeat than in fresh data.
+
+Without its rows, a table's fingerprint is its `moments`: [round, arm, n, mean, m2] for each group.
 """
 
 import hashlib
@@ -17,14 +19,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from surearm.tables.columns import arrow, distinct, hashes, is_text, last_digit, mix, spelled
-from surearm.tables.groups import runs
+from surearm.stats.moments import Summary
+from surearm.tables.columns import arrow, distinct, hashes, is_text, last_digit, mix, runs, spelled
+from surearm.tables.figures import Figures, merged_by, moments_of, same
+from surearm.tables.grid import Column, Floats, Ints
 from surearm.tables.names import key
 from surearm.tables.rows import Rows
 from surearm.tables.sources import Source
-from surearm.tables.table import Cells, Floats, Ints
 
-Hashes = NDArray[np.uint64]
+type Hashes = NDArray[np.uint64]
 
 RUNS, RUN_ROWS, ROWS, COLUMNS = 24, 2048, 20, 3  # the most that are sampled
 NEEDED = 6.5  # bits
@@ -79,6 +82,10 @@ class Identity:
         return found
 
     def repeats(self, earlier: Mapping[str, Any]) -> bool:
+        if "moments" in earlier:
+            totals = merged_by((arm, figures) for (_, arm), figures in moments_of(earlier).items())
+            varied = any(each[0].m2 > 0 for each in totals.values())
+            return varied and all(map(self._starts_with, totals, totals.values(), strict=True))
         if not earlier["runs"] or not len(self.values):
             return False
         shared = [name for name in earlier["rows"] if name in self.others]
@@ -87,6 +94,18 @@ class Identity:
         alone = [self._rows_found("", earlier["rows"][""]), *(self._runs_found(earlier["runs"], end) for end in (0, 1))]
         needed = NEEDED_IF_CONTRADICTED if any(share < 0.25 for _, share in beside) else NEEDED
         return any(bits >= needed and share >= NEARLY_ALL for bits, share in alone + beside)
+
+    def _starts_with(self, arm: str, figures: Figures) -> bool:
+        """Whether these are the moments of the arm's first observations."""
+        spell = str if arm in self.names else key
+        own, n = np.array([spell(name) == spell(arm) for name in self.names])[self.arms], figures[0].n
+        counts = np.ones(own.sum(), np.int64) if self.counts is None else self.counts[own].astype(np.int64)
+        taken = np.diff(counts.cumsum().clip(max=n), prepend=0)
+        if taken.sum() < n or self.measure == "mean":
+            return False
+        if self.measure == "successes":
+            return same((Summary.of_successes(n, int(self.values[own] @ (taken > 0))),), figures)
+        return same((Summary.of_values(self.values[own], taken),), figures)
 
     @cached_property
     def _arm_hashes(self) -> Hashes:
@@ -187,7 +206,7 @@ def _count(keys: Ints, wanted: Any) -> Ints:
     return np.asarray(keys.searchsorted(wanted, "right") - keys.searchsorted(wanted))
 
 
-def _typed(cells: Cells) -> Cells:
+def _typed(cells: Column) -> Column:
     """Give numbers and times one type each, whatever format they came in."""
     cells = arrow(cells)
     times = (pa.timestamp("us"), pa.timestamp("us", "UTC"))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,23 +12,18 @@ from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_BUDGET
 from surearm.metric import Metric
 from surearm.stats.moments import Summary, summarise_groups
+from surearm.tables.columns import runs
+from surearm.tables.figures import merged
+from surearm.tables.grid import MAX_GROUPS, Floats, Ints, check_size, not_zero_one
+from surearm.tables.layout import Role
 from surearm.tables.names import shown
 from surearm.tables.rounds import order_rounds
 from surearm.tables.rows import Rows
-from surearm.tables.table import MAX_GROUPS, Floats, Group, Ints, check_size
+from surearm.tables.table import Group
 
 PIECE = 1 << 17  # rows that are grouped at a time, so that they stay in the cache
 MOST_CROSSED = 0.05  # of the users
 FEW_CROSSED = 5
-
-
-def runs(keys: Ints) -> tuple[Ints, Ints]:
-    """Return the order that brings equal keys together, and where each key starts. Codes keep the order of the file."""
-    hashed = keys.dtype == np.uint64
-    keys = keys if hashed else keys.astype(np.min_scalar_type(keys.max()))
-    order = np.argsort(keys, kind=None if hashed else "stable")
-    keys = keys.take(order)
-    return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
 
 
 def rank_rounds(rows: Rows) -> None:
@@ -42,7 +37,7 @@ def rank_rounds(rows: Rows) -> None:
     rows.codes["round"], rows.labels["round"] = ranks[codes], list(places)
 
 
-def merge_repeats(rows: Rows, binary: Collection[str], covariates: Collection[str]) -> int:
+def merge_repeats(rows: Rows, binary: Collection[Role], covariates: Collection[Role]) -> int:
     """Leave one row for each user, or arm and item, where first seen. Count the users in two arms."""
     users, arms, crossed = "user" in rows.codes, rows.codes["arm"], 0
     order, starts = runs(
@@ -59,26 +54,26 @@ def merge_repeats(rows: Rows, binary: Collection[str], covariates: Collection[st
                 f"{crossed:,} of the {len(starts):,} users in {shown(rows.heading('user'))} are in more than one "
                 "arm. Name the column that was randomised with --user, or use --item if every arm meets the same ones"
             )
-    merged = {}
+    reduced = {}
     for role in list(rows.numbers):
         values = rows.numbers.pop(role)
         if users and role in binary:
-            rows.refuse(role, (values != 0) & (values != 1), "is not 0 or 1, as the Bernoulli model needs")
+            rows.refuse(role, not_zero_one(values), "is not 0 or 1, as the Bernoulli model needs")
         values = values[order]
         if users and role not in covariates:
-            merged[role] = (np.maximum if role in binary else np.add).reduceat(values, starts)
+            reduced[role] = (np.maximum if role in binary else np.add).reduceat(values, starts)
         else:
             known = ~np.isnan(values)
             values[~known] = 0
             with np.errstate(invalid="ignore"):
-                merged[role] = np.add.reduceat(values, starts) / np.add.reduceat(known, starts, dtype=np.int32)
+                reduced[role] = np.add.reduceat(values, starts) / np.add.reduceat(known, starts, dtype=np.int32)
     order = np.argsort(first)
     rows.keep(first[order])
-    rows.numbers = {role: values[order] for role, values in merged.items()}
+    rows.numbers = {role: values[order] for role, values in reduced.items()}
     return crossed
 
 
-def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], keep_values: bool) -> list[Group]:
+def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], keep_values: bool) -> list[Group]:
     """`roles` gives the role of each column that the metrics name."""
     step = max(PIECE, 1000 * len(rows.labels["arm"]) * len(rows.labels.get("round", [""])))
     step = len(rows) if keep_values or "item" in rows.codes or "count" in rows.numbers else step
@@ -89,8 +84,7 @@ def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], 
             if (old := found.setdefault((new.round, new.arm), new)) is not new:
                 found[new.round, new.arm] = old._replace(
                     summary=old.summary.merge(new.summary),
-                    moments=tuple(a.merge(cast(Any, b)) for a, b in zip(old.moments, new.moments, strict=True)),
-                    binary=old.binary and new.binary,
+                    moments=merged(old.moments, new.moments),
                     first_nonbinary=old.first_nonbinary or new.first_nonbinary,
                 )
     check_size(len({arm for _, arm in found}), MAX_ARMS, "arms")
@@ -98,7 +92,7 @@ def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], 
     return sorted(found.values(), key=lambda group: ranks.get(group.round or "", 0))
 
 
-def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], keep_values: bool) -> list[Group]:
+def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], keep_values: bool) -> list[Group]:
     measure, arms, when = rows.measure, rows.codes["arm"], rows.codes.get("round")
     order, starts = runs(arms if when is None else when * np.int64(len(rows.labels["arm"])) + arms)
     check_size(len(starts), MAX_GROUPS, "pairs of round and arm")
@@ -125,17 +119,15 @@ def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, str], kee
             wins = int(numbers["successes"][span].sum())
             kept = {"values": np.array([0.0, 1.0]), "counts": np.array([summary.n - wins, wins])}
             kept["columns"] = {metrics[0].name: kept["values"]} if len(metrics) == 1 else None
-        groups.append(
-            Group(names[i], rounds[i], summary, not odd[i], places[i], first_nonbinary=odd[i], moments=own, **kept)
-        )
+        groups.append(Group(names[i], rounds[i], summary, places[i], first_nonbinary=odd[i], moments=own, **kept))
     return [groups[i] for i in np.argsort(first).tolist()]
 
 
-def _first_nonbinary(rows: Rows, numbers: dict[str, Floats], order: Ints, spans: list[slice]) -> list[str | None]:
+def _first_nonbinary(rows: Rows, numbers: dict[Role, Floats], order: Ints, spans: list[slice]) -> list[str | None]:
     """Return the place of each group's first row that is not of 0s and 1s."""
     if "successes" in numbers:
         return [None] * len(spans)
-    odd = (numbers[rows.measure] != 0) & (numbers[rows.measure] != 1)
+    odd = not_zero_one(numbers[rows.measure])
     if "mean" in numbers:
         odd |= (numbers["count"] != 1) & (numbers.get("sd", numbers.get("variance", math.nan)) != 0)
     first, heading = [span.start + odd[span].argmax() for span in spans], shown(rows.heading(rows.measure))
@@ -146,10 +138,10 @@ def _first_nonbinary(rows: Rows, numbers: dict[str, Floats], order: Ints, spans:
 def drop_empty(rows: Rows, cumulative: bool) -> None:
     if "count" in rows.numbers:
         rows.keep(rows.numbers["count"] > 0)
-        check_size(rows.numbers["count"].sum() * (not cumulative), MAX_BUDGET, "observations")
+        check_size(0 if cumulative else rows.numbers["count"].sum(), MAX_BUDGET, "observations")
 
 
-def _summaries(numbers: dict[str, Floats], role: str, starts: Ints) -> list[Summary]:
+def _summaries(numbers: dict[Role, Floats], role: Role, starts: Ints) -> list[Summary]:
     values, counts = numbers[role], numbers.get("count")
     if counts is None or "value" in numbers:
         return summarise_groups(values, starts, counts)

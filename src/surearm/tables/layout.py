@@ -3,17 +3,20 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from surearm.errors import InputError
 from surearm.quantities import is_unit
+from surearm.tables.grid import Batches, Grid
 from surearm.tables.names import key, kind_of, listed, shown
-from surearm.tables.table import Batches, Grid
 lazy from surearm.tables.columns import BAD, Numbers, spelled
 
 MEASURES = ("value", "mean", "successes")
 SPREADS = ("sd", "variance", "skew")
 WHOLE = ("count", "successes")
 LABELS = ("arm", "round", "item")
+LOOKED_AT = ("where", "metric", "unit", "iterations")  # kinds that are read as text
+IDS = ("user", "item", "id", "segment")  # and as hashes
 FOUND = 2
 SPREAD = r"\bsd\b|dev|\bstd\b(?! ?err)"
 DEFAULTS = {
@@ -22,6 +25,16 @@ DEFAULTS = {
     "variance": ("variance", "var"),
     "skew": ("skew", "skewness"),
 }
+
+
+class Extra(NamedTuple):
+    """The role of a column that no option names. Its `kind` is "number", or one of `LOOKED_AT` or of `IDS`."""
+
+    kind: str
+    column: int
+
+
+type Role = str | Extra
 
 
 def find_header(grids: list[Grid], rank: Callable[[list[str]], int], advice: str) -> Grid:
@@ -88,7 +101,7 @@ class Roles:
             raise InputError(f"the columns {names} could each be the {role}. Rename one, or choose with --{role}")
         return found[0] if found else None
 
-    def resolve(self, header: Sequence[str]) -> dict[str, int]:
+    def resolve(self, header: Sequence[str]) -> dict[Role, int]:
         """Return each role's column. `n` comes back as `count`, since both weigh a row."""
         if (arm := self.find(header, "arm")) is None:
             raise missing(header, "'arm'", ["arm", "wide"])
@@ -117,7 +130,7 @@ class Roles:
             raise missing(header, "'n' for the number of observations in each row", ["n"])
         for role in layout.keys() & {"item", "user"} if "count" in layout else ():
             raise InputError(f"--{role} needs a row for each observation, and these rows are summaries or have counts")
-        return layout
+        return dict(layout.items())
 
     def _measure(self, header: Sequence[str]) -> tuple[str, int]:
         keys = list(map(key, header))
@@ -166,14 +179,9 @@ def stacked(grid: Grid, arms: list[int]) -> Grid:
     def read(start: int, width: int, columns: set[int]) -> Batches:
         for lines, cells in grid.batches({*arms, *(others[i] for i in columns if i < len(others))}):
             for arm in arms:
-                parts = [
-                    *map(cells.get, others),
-                    [grid.header[arm]] * len(lines),
-                    cells[arm],
-                    [units.get(arm)] * len(lines),
-                ]
+                name, unit = [grid.header[arm]] * len(lines), [units.get(arm)] * len(lines)
+                parts = [*map(cells.get, others), name, cells[arm], unit]
                 yield lines, {i: parts[i] for i in columns}
 
-    return grid._replace(
-        read=read, header=[*(grid.header[i] for i in others), "arm", "value", *["value unit"] * bool(units)]
-    )
+    added = ["arm", "value", "value unit"] if units else ["arm", "value"]
+    return grid._replace(read=read, header=[*(grid.header[i] for i in others), *added])

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from surearm.errors import InputError
+from surearm.tables.grid import HEAD_ROWS, Batches, Grid
 from surearm.tables.names import key
-from surearm.tables.table import HEAD_ROWS, Batches, Grid
 
 BETWEEN = r"(?:\s|(?:```|//|# )[^\n]*+)*+"  # space, code fences and comments around documents
 Route = tuple[str, ...]  # the lists to go through, each named within its record, and then the field

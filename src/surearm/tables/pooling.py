@@ -1,13 +1,13 @@
 """Unused columns that show that an arm's rows do not belong together."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from surearm.errors import InputError
 from surearm.tables.columns import mix
-from surearm.tables.layout import DEFAULTS
+from surearm.tables.layout import DEFAULTS, Extra, Role
 from surearm.tables.names import key, kind_of, listed, shown
 from surearm.tables.rows import Rows
 
@@ -15,10 +15,9 @@ TIMES = r"\b(hour|day|date|week|month|as of|snapshot)\b"
 MANY_IDS = 12  # an id of unknown meaning with fewer values is taken to split the traffic
 
 
-def watched(header: Collection[str], layout: dict[str, int], pooled: Collection[int], counted: bool) -> dict[str, int]:
+def watched(names: Sequence[str], layout: dict[Role, int], pooled: Collection[int], counted: bool) -> list[Extra]:
     """Return roles for the unused columns whose names suggest that rows may not belong together."""
-    roles = {}
-    names, raw = list(header), "count" not in layout
+    roles, raw = [], "count" not in layout
     for index, name in enumerate(names):
         unused = index not in layout.values() and index not in pooled
         kind = kind_of(name) or key(name) if unused else None
@@ -31,19 +30,19 @@ def watched(header: Collection[str], layout: dict[str, int], pooled: Collection[
                 f"--n {count} with --mean {value} or --successes {value} if rows are summaries, "
                 "or --count '' if each row is one observation"
             )
-        if kind in ("metric", "unit") or (kind == "iterations" and raw):
-            roles[f"label {index} {kind}"] = index
-        elif "user" not in layout and (kind == "user" or (kind in ("item", "id") and raw and "item" not in layout)):
-            roles[f"id {index} {kind}"] = index
+        label = kind in ("metric", "unit") or (kind == "iterations" and raw)
+        identifies = kind == "user" or (kind in ("item", "id") and raw and "item" not in layout)
+        if kind and (label or (identifies and "user" not in layout)):
+            roles.append(Extra(kind, index))
         if "value" not in layout and unused and kind not in ("split", "metric"):
-            roles[f"id {index} segment"] = index
+            roles.append(Extra("segment", index))
     return roles
 
 
 def refuse_pooling(rows: Rows) -> None:
     """Refuse a watched column that shows different things in one arm, or the same thing twice."""
-    for role in (role for start in ("label", "id") for role in rows.layout if re.fullmatch(rf"{start} \d+ \w+", role)):
-        kind, name, codes = role.split()[2], shown(rows.heading(role)), rows.codes[role]
+    for role in (*rows.extras("metric", "unit", "iterations"), *rows.extras("user", "item", "id")):
+        kind, name, codes = role.kind, shown(rows.heading(role)), rows.codes[role]
         pool = f"--pool {name} if the rows belong together as they are"
         if kind in ("metric", "iterations") and len(found := list(filter(None, rows.present(role)))) > 1:
             if kind == "iterations":

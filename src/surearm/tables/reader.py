@@ -1,114 +1,135 @@
 """The one reader behind `analyze`, `tell`, `replay` and pilots, and the lists of arms and of means."""
 
+import inspect
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
 from surearm.quantities import parse_quantity
-from surearm.tables.layout import FOUND, SPREADS, Roles, column, find_header, missing, stacked
+from surearm.tables.grid import Grid, check_size, not_zero_one
+from surearm.tables.layout import FOUND, MEASURES, SPREADS, Extra, Role, Roles, column, find_header, missing, stacked
 from surearm.tables.names import arm_text, key, listed, shown, visible
-from surearm.tables.table import Group, Table, check_size
-lazy from surearm.tables import checks, groups, pooling, rows, sources, totals, units
+from surearm.tables.table import Group, Table
+lazy from surearm.tables import checks, groups, pooling, rows, totals, units
 lazy from surearm.tables.columns import spelled
 lazy from surearm.tables.fingerprint import Identity
 lazy from surearm.tables.sources import Source
 lazy from surearm.tables.text import COMMENT, encoding_of
 
 
-def read_table(
-    source: object,
-    *,
-    arm: str | None = None,
-    value: str | None = None,
-    count: str | None = None,
-    n: str | None = None,
-    mean: str | None = None,
-    sd: str | None = None,
-    variance: str | None = None,
-    skew: str | None = None,
-    successes: str | None = None,
-    round_column: str | None = None,
-    by_day: bool = False,
-    item: str | None = None,
-    user: str | None = None,
-    wide: str | Sequence[str] | None = None,
-    metrics: Sequence[Metric] = (),
-    binary: Collection[str] = (),
-    maybe_binary: Collection[str] = (),
-    unit: str | None = None,
-    value_unit: str | None = None,
-    where: str | Sequence[str] | Mapping[str, object] | None = None,
-    pool: str | Sequence[str] | None = None,
-    words: str | Mapping[str, float] | None = None,
-    cumulative: bool = False,
-    skip_missing: bool = False,
-    blank_as_zero: bool = False,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    table: int | str | None = None,
-    keep_values: bool = False,
-) -> Table:
-    """Read a path, "-" for standard input, or a data frame. The arguments are the options in docs/files.md.
+@dataclass(frozen=True)
+class Reading:
+    """How to read one source. The options are those in docs/files.md."""
 
-    The column arguments name columns; None means the default name, and `count=""` means that there is no count.
-    `metrics` are the outcome and then the guardrails; `binary` names those that are 0 or 1, and `maybe_binary` those
-    that count as such if every row is. `by_day` cuts the times in the round column to their dates.
-    Running totals (`cumulative`) are returned as they stand.
-    """
-    metrics, conditions, meanings = list(metrics) or [Metric()], _conditions(where), _meanings(words)
-    named = {"arm": arm, "value": value, "count": count, "n": n, "mean": mean, "sd": sd, "variance": variance}
-    named |= {"skew": skew, "successes": successes, "round": round_column or None, "item": item, "user": user}
-    roles, opened = Roles(named, metrics[0].name), sources.Source(source)
-    needed = [name for name in dict.fromkeys(name for m in metrics for name in m.columns) if name != metrics[0].name]
-    others = [*needed, *_names(pool), *(name for name, _, _ in conditions)]
+    source: object
+    _: KW_ONLY
+    # The columns, by name. None means the default name, and `count=""` that there is no count.
+    arm: str | None = None
+    value: str | None = None
+    count: str | None = None
+    n: str | None = None
+    mean: str | None = None
+    sd: str | None = None
+    variance: str | None = None
+    skew: str | None = None
+    successes: str | None = None
+    round_column: str | None = None
+    item: str | None = None
+    user: str | None = None
+    wide: str | Sequence[str] | None = None
+    # The rows.
+    sheet: str | None = None
+    table: int | str | None = None
+    where: str | Sequence[str] | Mapping[str, object] | None = None
+    pool: str | Sequence[str] | None = None
+    cumulative: bool = False  # running totals, which are returned as they stand
+    skip_missing: bool = False
+    # The cells.
+    words: str | Mapping[str, float] | None = None
+    decimal: str | None = None
+    value_unit: str | None = None
+    blank_as_zero: bool = False
+    # What a design needs of them.
+    metrics: Sequence[Metric] = ()  # the outcome and then the guardrails
+    binary: Collection[str] = ()  # the metrics that are 0 or 1
+    maybe_binary: Collection[str] = ()  # and those that count as such if every row is
+    unit: str | None = None
+    by_day: bool = False  # cut the times in the round column to their dates
+    keep_values: bool = False
+
+
+def read_table(source: object, **options: Any) -> Table:
+    """Read a path, "-" for standard input, or a data frame. The options are the fields of `Reading`."""
+    how, opened = Reading(source, **options), Source(source)
+    metrics = list(how.metrics) or [Metric()]
     with opened.named():
-        grids = opened.grids(sheet, (roles.outcomes, [*roles.named.values(), *others]))
-        grid = find_header(grids, roles.rank, "Choose one with --sheet")
-        arms = [column(grid.header, name, "wide") for name in _names(wide)] or roles.arm_columns(grid, others)
-        notes = [f"Read the columns {listed([grid.header[i] for i in arms])} as arms."] if arms and not wide else []
-        grid = stacked(grid, arms) if arms else grid
-        layout = roles.resolve(grid.header)
-        tests = [(column(grid.header, name, "where"), equal, text) for name, equal, text in conditions]
-        settings = [needed, arms, tests, sorted(meanings.items()), table, blank_as_zero, value_unit]
-        reading = (grid.sheet, sorted(layout.items()), *(settings if any(settings) else ()))
-        _check_fit(layout, metrics, cumulative)
-        layout |= {f"column {name}": column(grid.header, name, "") for name in needed}
-        pooled = [column(grid.header, name, "pool") for name in _names(pool)]
-        layout |= pooling.watched(grid.header, layout, pooled, count is not None)
-        layout |= {f"label {index}": index for index, _, _ in tests}
-
-        data = rows.collect(grid, layout, decimal, meanings, by_day)
-        rows.drop_decoration(data, table, padded=bool(arms) and item is None)
-        totals.drop_totals(data, rows.select(data, tests))
-        pooling.refuse_pooling(data)
-        role_of = {metrics[0].name: data.measure} | {name: f"column {name}" for name in needed}
+        data, role_of, settings = _collect(how, opened, metrics)
         covariates = {role_of[name] for m in metrics for name in m.covariates}
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
-        left_out = checks.drop_missing(data, covariates, blank_as_zero, bool(skip_missing))
-        wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: unit or metrics[0].unit}
-        bare = value_unit or units.of_tool(data)
-        unit = units.convert_units(data, wanted, covariates, bare)
+        left_out = checks.drop_missing(data, covariates, how.blank_as_zero, bool(how.skip_missing))
+        wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: how.unit or metrics[0].unit}
+        unit = units.convert_units(data, wanted, covariates, how.value_unit or units.of_tool(data))
         checks.check_ranges(data, () if data.measure == "value" else [role_of[m.name] for m in metrics[1:]])
-        if data.measure == "mean" and not unit and not layout.keys() & set(SPREADS):
-            checks.count_successes(data, metrics[0].name in binary, metrics[0].name in maybe_binary)
+        if data.measure == "mean" and not unit and not data.layout.keys() & set(SPREADS):
+            checks.count_successes(data, metrics[0].name in how.binary, metrics[0].name in how.maybe_binary)
             role_of[metrics[0].name] = data.measure
-        if "round" in layout and len(data):
+        if "round" in data.layout and len(data):
             groups.rank_rounds(data)
-        if cumulative:
-            keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in layout]
+        if how.cumulative:
+            keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in data.layout]
             checks.refuse_repeats(data, keys, "Running totals take one row for each arm and round; see --round-column")
-        elif layout.get("count") not in pooled:
+        elif data.layout.get("count") not in _columns(data.grid, how.pool, "pool"):
             pooling.refuse_overlap(data)
-        groups.drop_empty(data, cumulative)
-        identity, crossed = Identity(opened, data, reading), 0
-        if layout.keys() & {"item", "user"} and len(data):
-            flags = [name for name in maybe_binary if user and checks.all_zero_one(data.numbers[role_of[name]])]
-            either = {role_of[name] for name in (*binary, *flags) if name in role_of}
+        groups.drop_empty(data, how.cumulative)
+        identity, crossed = Identity(opened, data, settings), 0
+        if data.layout.keys() & {"item", "user"} and len(data):
+            flags = [x for x in how.maybe_binary if how.user and not not_zero_one(data.numbers[role_of[x]]).any()]
+            either = {role_of[name] for name in (*how.binary, *flags) if name in role_of}
             crossed = groups.merge_repeats(data, either, covariates)
-        found = groups.group_rows(data, metrics, role_of, keep_values) if len(data) else []
-    return Table(found, left_out, unit, crossed, (*notes, *data.notes, *_alike(found)), identity)
+        found = groups.group_rows(data, metrics, role_of, how.keep_values) if len(data) else []
+    return Table(found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity)
+
+
+# So that help() and notebooks list the options.
+read_table.__signature__ = inspect.signature(Reading).replace(return_annotation=Table)  # type: ignore[attr-defined]
+
+
+def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.Rows, dict[str, Role], object]:
+    """Return the rows that are data, the role of each column that the metrics name, and what a digest must include."""
+    conditions, meanings, outcome = _conditions(how.where), _meanings(how.words), metrics[0].name
+    named = {role: getattr(how, role) for role in ("arm", *MEASURES, "count", "n", *SPREADS, "item", "user")}
+    roles = Roles(named | {"round": how.round_column or None}, outcome)
+    needed = [name for name in dict.fromkeys(name for m in metrics for name in m.columns) if name != outcome]
+    others = [*needed, *_names(how.pool), *(name for name, _, _ in conditions)]
+    grids = opened.grids(how.sheet, (roles.outcomes, [*roles.named.values(), *others]))
+    grid = find_header(grids, roles.rank, "Choose one with --sheet")
+    arms = _columns(grid, how.wide, "wide") or roles.arm_columns(grid, others)
+    notes = [f"Read the columns {listed([grid.header[i] for i in arms])} as arms."] if arms and not how.wide else []
+    grid = stacked(grid, arms) if arms else grid
+    layout = roles.resolve(grid.header)
+    tests = [(column(grid.header, name, "where"), equal, text) for name, equal, text in conditions]
+    unusual = [needed, arms, tests, sorted(meanings.items()), how.table, how.blank_as_zero, how.value_unit]
+    settings = (grid.sheet, sorted(layout.items()), *(unusual if any(unusual) else ()))
+    _check_fit(layout, metrics, how.cumulative)
+    numbers = {name: Extra("number", column(grid.header, name, "")) for name in needed}
+    layout |= {role: role.column for role in numbers.values()}
+    watched = pooling.watched(grid.header, layout, _columns(grid, how.pool, "pool"), how.count is not None)
+    layout |= {role: role.column for role in (*watched, *(Extra("where", index) for index, _, _ in tests))}
+
+    data = rows.collect(grid, layout, how.decimal, meanings, how.by_day)
+    data.notes += notes
+    rows.drop_decoration(data, how.table, padded=bool(arms) and how.item is None)
+    totals.drop_totals(data, rows.select(data, tests))
+    pooling.refuse_pooling(data)
+    return data, {outcome: data.measure, **numbers}, settings
+
+
+def _columns(grid: Grid, names: str | Sequence[str] | None, option: str) -> list[int]:
+    return [column(grid.header, name, option) for name in _names(names)]
 
 
 def _alike(groups: list[Group]) -> list[str]:
@@ -121,7 +142,7 @@ def _alike(groups: list[Group]) -> list[str]:
     return []
 
 
-def _check_fit(layout: dict[str, int], metrics: Sequence[Metric], cumulative: bool) -> None:
+def _check_fit(layout: dict[Role, int], metrics: Sequence[Metric], cumulative: bool) -> None:
     if cumulative and "count" not in layout:
         raise InputError("running totals need a number of observations: give --n with --mean or --successes")
     for index, metric in enumerate(metrics if "count" in layout else ()):
@@ -155,13 +176,13 @@ def _meanings(words: str | Mapping[str, float] | None) -> dict[str, float]:
 
 def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> tuple[list[str] | None, list[float]]:
     """Return arm names, if given, and true means: one number a line, or a table with a mean or value column."""
-    opened, roles = sources.Source(source), Roles({})
+    opened, roles = Source(source), Roles({})
     with opened.named():
         grids = opened.grids(None, (headings,))
         advice = f"Save the one with the {headings[0]}s as a file of its own"
         grid = find_header(grids, lambda row: FOUND * any(key(cell) in headings for cell in row), advice)
         found = [i for role in headings if (i := roles.find(grid.header, role)) is not None]
-        layout = {"value": found[0] if found else 0}
+        layout: dict[Role, int] = {"value": found[0] if found else 0}
         if not found:
             header, grid = grid.header, grids[0] if grid.separator else grid
             top = next((row for row in grid.head if any(row) and not row[0].startswith("# ")), [""])

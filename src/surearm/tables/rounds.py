@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from surearm.errors import InputError
 from surearm.tables.columns import arrow, is_moment, is_text, matches
-from surearm.tables.table import Cells
+from surearm.tables.grid import Column
 
 MONTHS = "january february march april may june july august september october november december"
 NUMBER = re.compile(r"([^\W\d]*)[ #]*(\d{1,18})(?:[.,]0{1,2})?")
@@ -41,7 +41,7 @@ def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tupl
     return [(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), _spell(moment)) for moment in complete[0]]
 
 
-def days(cells: Cells) -> Cells:
+def days(cells: Column) -> Column:
     """Cut times to their dates, as they are written or in their own time zone."""
     cells = arrow(cells)
     if not is_text(cells):

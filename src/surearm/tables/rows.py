@@ -13,14 +13,14 @@ from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_ITEMS, MAX_ROUNDS
 from surearm.quantities import OTHER_MARK
 from surearm.tables.columns import BAD, BLANK, EMPTY, Labels, Numbers, arrow, flags, hashes, is_text, spelled
-from surearm.tables.layout import LABELS, MEASURES, WHOLE
+from surearm.tables.grid import Batches, Column, Flags, Floats, Grid, Ints
+from surearm.tables.layout import IDS, LABELS, LOOKED_AT, MEASURES, WHOLE, Extra, Role
 from surearm.tables.names import key, listed, shown, visible
 from surearm.tables.rounds import days
-from surearm.tables.table import Batches, Cells, Flags, Floats, Grid, Ints
 
 TOTAL = r"(?:(?:grand |sub-?)?totals?|gesamt|summe|totale|totaal)(?::.*)?"
 PERHAPS_TOTAL = r"(?:sum|all|overall|average|avg|mean|median):?"
-LIMITS = {"arm": MAX_ARMS, "round": MAX_ROUNDS}
+LIMITS: dict[Role, int] = {"arm": MAX_ARMS, "round": MAX_ROUNDS}
 
 
 @dataclass
@@ -32,12 +32,12 @@ class Rows:
     """
 
     grid: Grid
-    layout: dict[str, int]
+    layout: dict[Role, int]
     lines: Ints
     positions: Ints
-    labels: dict[str, list[str]]
-    codes: dict[str, Ints]
-    numbers: dict[str, Floats] = field(default_factory=dict)
+    labels: dict[Role, list[str]]
+    codes: dict[Role, Ints]
+    numbers: dict[Role, Floats] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -46,6 +46,9 @@ class Rows:
     @property
     def measure(self) -> str:
         return next(role for role in MEASURES if role in self.layout)
+
+    def extras(self, *kinds: str) -> list[Extra]:
+        return _extras(self.layout, kinds)
 
     def keep(self, wanted: Flags | Ints) -> None:
         if wanted.dtype != bool or not wanted.all():
@@ -58,40 +61,40 @@ class Rows:
         codes, numbers = ({role: cells[part] for role, cells in own.items()} for own in (self.codes, self.numbers))
         return Rows(self.grid, self.layout, self.lines, self.positions[part], self.labels, codes, numbers)  # type: ignore[arg-type]
 
-    def labelled(self, role: str, test: str | Callable[[str], object]) -> Flags:
+    def labelled(self, role: Role, test: str | Callable[[str], object]) -> Flags:
         """Mark the rows whose label passes a test, or fits a pattern in any case."""
         passes = re.compile(test, re.IGNORECASE | re.DOTALL).fullmatch if isinstance(test, str) else test
         hits = np.fromiter(map(passes, self.labels[role]), bool)
         return hits[self.codes[role]] if hits.any() else np.zeros(len(self), bool)
 
-    def present(self, role: str) -> list[str]:
+    def present(self, role: Role) -> list[str]:
         return [self.labels[role][code] for code in np.flatnonzero(np.bincount(self.codes[role]))]
 
-    def blank(self, role: str) -> Flags:
+    def blank(self, role: Role) -> Flags:
         if role in self.numbers or role not in self.labels:
             return np.asarray(self.codes[role] == (BLANK if role in self.numbers else 0))
         return self.labelled(role, f"(?!-$){EMPTY}")
 
-    def label(self, role: str, row: int) -> str:
+    def label(self, role: Role, row: int) -> str:
         return self.labels[role][self.codes[role][row]] if role in self.codes else ""
 
-    def labels_at(self, role: str, rows: Ints | slice) -> list[str]:
+    def labels_at(self, role: Role, rows: Ints | slice) -> list[str]:
         return [self.labels[role][code] for code in self.codes[role][rows].tolist()]
 
     def lines_at(self, rows: Ints | list[int]) -> list[str]:
         return [f"{self.grid.place} {line}" for line in self.lines[self.positions[rows]].tolist()]
 
-    def heading(self, role: str) -> str:
+    def heading(self, role: Role) -> str:
         return self.grid.header[self.layout[role]]
 
     def line(self, row: int) -> str:
         return self.lines_at([row])[0]
 
-    def place(self, role: str, row: int) -> str:
+    def place(self, role: Role, row: int) -> str:
         parts = {"column": self.heading(role), "arm": self.label("arm", row)}
         return ", ".join([self.line(row), *(f"{name} {shown(text)}" for name, text in parts.items() if text)])
 
-    def text(self, role: str, row: int) -> str:
+    def text(self, role: Role, row: int) -> str:
         """Read a cell again."""
         at, index = int(self.positions[row]), self.layout[role]
         for lines, cells in self.grid.batches({index}):
@@ -100,31 +103,36 @@ class Rows:
             at -= len(lines)
         return ""
 
-    def cell(self, role: str, row: int) -> str:
+    def cell(self, role: Role, row: int) -> str:
         return f"{self.place(role, row)}: {shown(self.text(role, row))}"
 
-    def refuse(self, role: str, bad: Flags, problem: str) -> None:
+    def refuse(self, role: Role, bad: Flags, problem: str) -> None:
         if bad.any():
             raise InputError(f"{self.cell(role, int(bad.argmax()))} {problem}")
 
 
+def _extras(layout: dict[Role, int], kinds: Sequence[str]) -> list[Extra]:
+    return [role for role in layout if isinstance(role, Extra) and role.kind in kinds]
+
+
 def collect(
     grid: Grid,
-    layout: dict[str, int],
+    layout: dict[Role, int],
     decimal: str | None,
     words: Mapping[str, float],
     by_day: bool = False,
     advice: str = "",
 ) -> Rows:
-    """Read the columns. The roles "label N" and "id N" are text and ids that are only looked at."""
     if decimal not in (None, *OTHER_MARK):
         raise InputError(f"--decimal is '.' or ',', not {decimal!r}")
-    labels = {
-        role: Labels(LIMITS.get(role, MAX_ITEMS), f"{role.split()[0]}s", str if role == "item" else visible)
+    labels: dict[Role, Labels] = {
+        role: Labels(LIMITS.get(role, MAX_ITEMS), f"{role}s", str if role == "item" else visible)
         for role in ("lead", *layout)
-        if role.split()[0] in (*LABELS, "label", "lead")
+        if role in (*LABELS, "lead")
     }
-    coders: dict[str, Callable[[Cells], Any]] = {role: hashes for role in layout if role.split()[0] in ("user", "id")}
+    labels |= {role: Labels(MAX_ITEMS, "labels", visible) for role in _extras(layout, LOOKED_AT)}
+    hashed = [role for role in ("user", *_extras(layout, IDS)) if role in layout]
+    coders: dict[Role, Callable[[Column], Any]] = dict.fromkeys(hashed, hashes)
     coders |= labels
     if by_day and "round" in labels:
         coders["round"] = lambda cells: labels["round"](days(cells))
@@ -134,7 +142,7 @@ def collect(
         coders["lead"] = lambda cells: _leads(cells, labels["lead"])
     else:
         del coders["lead"]
-    parts: dict[str, list[Ints]] = {role: [] for role in ("line", *coders)}
+    parts: dict[Role, list[Ints]] = {role: [] for role in ("line", *coders)}
     for lines, cells in _ahead(grid.batches({0, *layout.values()})):
         parts["line"].append(lines)
         for role, coder in coders.items():
@@ -164,7 +172,7 @@ def _ahead(batches: Batches) -> Iterator[Any]:
             yield batch
 
 
-def _leads(cells: Cells, labels: Labels) -> Ints:
+def _leads(cells: Column, labels: Labels) -> Ints:
     """Code the first cells that mark their row, and give all others one code."""
     cells = arrow(cells)
     if not is_text(cells):
@@ -176,10 +184,11 @@ def _leads(cells: Cells, labels: Labels) -> Ints:
     return codes
 
 
-def _decimal_mark(rows: Rows, numbers: dict[str, Numbers], decimal: str | None) -> str | None:
+def _decimal_mark(rows: Rows, numbers: dict[Role, Numbers], decimal: str | None) -> str | None:
     """A file has one mark, which any of its numbers can settle."""
     settled = None
-    for row, role, mark in sorted((row, role, m) for role, c in numbers.items() for m, row in c.telling.items()):
+    telling = [(row, role, mark) for role, column in numbers.items() for mark, row in column.telling.items()]
+    for row, role, mark in sorted(telling, key=lambda each: (each[0], str(each[1]))):
         if decimal is None:
             decimal, settled = mark, (role, row)
         elif mark != decimal:
@@ -188,7 +197,7 @@ def _decimal_mark(rows: Rows, numbers: dict[str, Numbers], decimal: str | None) 
     return decimal
 
 
-def _assumed_mark(rows: Rows, role: str, column: Numbers, advice: str) -> str:
+def _assumed_mark(rows: Rows, role: Role, column: Numbers, advice: str) -> str:
     """Read numbers such as 1.234 where nothing else in the file tells how."""
     separator = rows.grid.separator if len(rows.grid.header) > 1 else ""
     for mark, row in sorted(column.doubtful.items()):
@@ -251,7 +260,7 @@ def select(rows: Rows, conditions: Sequence[tuple[int, bool, str]]) -> Flags:
     wanted = np.ones(len(rows), bool)
     chosen: dict[int, Flags] = {}
     for index, equal, value in conditions:
-        role, value = f"label {index}", visible(value)
+        role, value = Extra("where", index), visible(value)
         labels = rows.labels[role]
         same = {value} & set(labels) or {
             x for x in labels if key(x).removesuffix(".0") == key(value).removesuffix(".0")

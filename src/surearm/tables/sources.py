@@ -18,8 +18,8 @@ lazy from pyarrow.parquet import ParquetFile
 
 from surearm.errors import InputError
 from surearm.tables.columns import hashes
+from surearm.tables.grid import MAX_BYTES, MAX_ROWS, Batches, Column, Grid, check_size
 from surearm.tables.names import shown
-from surearm.tables.table import MAX_BYTES, MAX_ROWS, Batches, Cells, Grid, check_size
 from surearm.tables.text import FORMATS, Opener, text_grids
 lazy from surearm.tables.workbook import sheet_grids
 
@@ -150,7 +150,7 @@ def frame_grid(native: Any) -> Grid:
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     check_size(len(frame), MAX_ROWS, "rows")
 
-    def cells(column: Any) -> Cells:
+    def cells(column: Any) -> Column:
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
             if column.dtype != nw.Object or column.implementation.is_pandas_like():
                 array = column.to_arrow()
@@ -166,7 +166,7 @@ def frame_grid(native: Any) -> Grid:
     return Grid([[name.strip() for name in names or frame.columns]], read)
 
 
-def _numbered(parts: Iterable[dict[int, Cells]]) -> Batches:
+def _numbered(parts: Iterable[dict[int, Column]]) -> Batches:
     row = 1
     for cells in parts:
         length = max(map(len, cells.values()), default=0)

@@ -1,44 +1,14 @@
-"""What the reader starts from, what it returns, and the most that it takes."""
+"""What the reader returns."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from surearm.errors import InputError
 from surearm.stats.moments import Moments, Summary
-lazy from surearm.tables.fingerprint import Identity
+from surearm.tables.grid import Floats, Ints
 
-MAX_BYTES = 4 * 10**9
-MAX_ROWS = 50_000_000
-MAX_GROUPS = 2_000_000
-HEAD_ROWS = 200
-
-type Cells = Any  # an Arrow array, or a list where the cells may differ in type
-type Floats = NDArray[np.float64]
-type Ints = NDArray[np.integer[Any]]
-type Flags = NDArray[np.bool_]
-type Batches = Iterator[tuple[Ints, dict[int, Cells]]]
-
-
-class Grid(NamedTuple):
-    """One way to see a source: a sheet, or text split at one separator.
-
-    `read(start, width, columns)` yields the line numbers and cells of some rows at a time, from `head[start]` on.
-    """
-
-    head: list[list[str]]
-    read: Callable[[int, int, set[int]], Batches]
-    place: str = "row"
-    separator: str = ""
-    sheet: str = ""
-    start: int = 0
-    header: Sequence[str] = ()
-
-    def batches(self, columns: set[int]) -> Batches:
-        return self.read(self.start, len(self.header), columns)
+if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and load Arrow
+    from surearm.tables.fingerprint import Identity
 
 
 class Group(NamedTuple):
@@ -50,14 +20,17 @@ class Group(NamedTuple):
     arm: str
     round: str | None
     summary: Summary
-    binary: bool
     where: str
     values: Floats | None = None
-    counts: NDArray[np.int64] | None = None
+    counts: Ints | None = None
     first_nonbinary: str | None = None
     moments: tuple[Moments, ...] = ()
     items: tuple[str, ...] | None = None
     columns: Mapping[str, Floats] | None = None
+
+    @property
+    def binary(self) -> bool:
+        return self.first_nonbinary is None
 
 
 @dataclass(frozen=True)
@@ -94,8 +67,3 @@ class Table:
     def repeats(self, earlier: Mapping[str, Any]) -> bool:
         """Whether this table holds nearly all rows of the one with that fingerprint, by more than chance."""
         return self.identity.repeats(earlier)
-
-
-def check_size(size: float, limit: int, what: str) -> None:
-    if size > limit:
-        raise InputError(f"the table has more than {limit:,} {what}, which is the limit")

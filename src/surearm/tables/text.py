@@ -14,9 +14,9 @@ import pyarrow.csv
 
 from surearm.errors import InputError
 from surearm.tables.columns import matches, spelled
+from surearm.tables.grid import HEAD_ROWS, MAX_ROWS, Batches, Column, Grid, Ints, check_size
 from surearm.tables.names import shown
 from surearm.tables.nested import BETWEEN, json_grid
-from surearm.tables.table import HEAD_ROWS, MAX_ROWS, Batches, Cells, Grid, Ints, check_size
 
 BLOCK = 1 << 22
 MAX_LINE = 1_000_000
@@ -79,7 +79,9 @@ def _block(stream: IO[str], size: int) -> str:
     return text + rest
 
 
-def _split(text: str, separator: str, line: int, width: int, columns: set[int] | None) -> tuple[Ints, dict[int, Cells]]:
+def _split(
+    text: str, separator: str, line: int, width: int, columns: set[int] | None
+) -> tuple[Ints, dict[int, Column]]:
     """Return the line that each row starts on, then the next line, and the cells. Without `columns`, take any row.
 
     If the text ends inside quotes, the last number is minus the line on which they open.

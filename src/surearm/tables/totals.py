@@ -6,9 +6,9 @@ import numpy as np
 
 from surearm.errors import InputError
 from surearm.tables.columns import last_digit
+from surearm.tables.grid import Flags, Floats
 from surearm.tables.names import listed, shown
 from surearm.tables.rows import PERHAPS_TOTAL, TOTAL, Rows
-from surearm.tables.table import Flags, Floats
 
 MEANS, SPREADS = {"mean", "avg", "average"}, {"stddev", "stdev", "std", "sd", "cv"}
 STATISTIC = re.compile(rf"(.+)[_ /-]({'|'.join(MEANS | SPREADS)}|median|min|max|sum|total)", re.IGNORECASE)
@@ -87,7 +87,7 @@ def _labelled(rows: Rows, sums: Floats, slack: Floats, marked: Flags) -> tuple[F
 def _all_segments(rows: Rows, sums: Floats, slack: Floats, among: Flags, wanted: Flags) -> Flags:
     """Mark the summaries of a segment, in any unused column, that is in every arm the sum of the other segments."""
     arms, dropped = rows.codes["arm"], np.zeros(len(rows), bool)
-    for role in (role for role in rows.layout if role.endswith(" segment")):
+    for role in rows.extras("segment"):
         codes, left = rows.codes[role], among & ~dropped
         largest = int((sums[:, 0] * left).argmax())
         suspects = left & (codes == codes[largest])

@@ -8,18 +8,18 @@ import numpy as np
 from surearm.errors import InputError
 from surearm.quantities import convert, is_unit, unit_name
 from surearm.tables.columns import BAD, PLAIN
-from surearm.tables.layout import SPREADS, WHOLE
+from surearm.tables.grid import Ints
+from surearm.tables.layout import SPREADS, WHOLE, Role
 from surearm.tables.names import key, shown
 from surearm.tables.rows import Rows
-from surearm.tables.table import Ints
 
 OUTCOME = ("value", "mean", "sd", "variance")
 CURRENCIES = set("$€£¥₹")
 
+type Units = dict[Role, str | None]
 
-def convert_units(
-    rows: Rows, units: dict[str, str | None], covariates: Collection[str], bare: str | None
-) -> str | None:
+
+def convert_units(rows: Rows, units: Units, covariates: Collection[Role], bare: str | None) -> str | None:
     """Convert each role of numbers to its unit, and return the outcome's. `bare` is that of its plain numbers."""
     for role in covariates:
         if _convertible(rows.labels[role], units[rows.measure]):
@@ -43,13 +43,13 @@ def _convertible(names: Collection[str], unit: str | None) -> bool:
         return False
 
 
-def _written(rows: Rows, role: str, units: dict[str, str | None], bare: str | None) -> tuple[list[str], Ints]:
+def _written(rows: Rows, role: Role, units: Units, bare: str | None) -> tuple[list[str], Ints]:
     """Return units, and each row's among them: the one in its cell, or else in a column, or else in the heading."""
     names, codes, heading = rows.labels[role], rows.codes[role], key(rows.heading(role))
     hint = re.search(r"[ (\[](?!min$)([^ (\[]+?)[)\]]?$", heading)
     if not (bare and role in OUTCOME):
         bare = hint[1] if hint and _convertible([hint[1]], units.get(role)) else None
-    for other in (other for other in rows.layout if re.fullmatch(r"label \d+ unit", other) and role not in WHOLE):
+    for other in () if role in WHOLE else rows.extras("unit"):
         owner, labels = " ".join(key(rows.heading(other)).split()[:-1]), list(filter(None, rows.present(other)))
         fitting = [each for each, unit in units.items() if _convertible(labels, unit)] or OUTCOME
         mine = owner == heading if owner and owner in map(key, rows.grid.header) else role in fitting
@@ -59,7 +59,7 @@ def _written(rows: Rows, role: str, units: dict[str, str | None], bare: str | No
     return [name or unit_name(bare or "") for name in names], codes
 
 
-def _convert(rows: Rows, role: str, units: dict[str, str | None], bare: str | None) -> str | None:
+def _convert(rows: Rows, role: Role, units: Units, bare: str | None) -> str | None:
     (names, codes), unit = _written(rows, role, units, bare), units.get(role)
     if not any(names):
         return unit
@@ -83,7 +83,8 @@ def _convert(rows: Rows, role: str, units: dict[str, str | None], bare: str | No
     if len(first) > 1 and (unit is None or "" in first):
         one, other = (f"{rows.cell(role, row)} ({name or 'no unit'})" for name, row in sorted(first.items())[:2])
         advice = "Give each its unit" if "" in first else "Name the one to convert to with --unit"
-        advice += ", or pass over a column that holds no units with --pool" * (len(names) > len(rows.labels[role]))
+        if len(names) > len(rows.labels[role]):
+            advice += ", or pass over a column that holds no units with --pool"
         raise InputError(f"{one} and {other} are in different units. {advice}")
     rows.numbers[role] = values
     return unit or next((name for name in first if name != "%"), None)

@@ -12,8 +12,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from surearm.errors import InputError
 from surearm.tables.columns import spelled
+from surearm.tables.grid import HEAD_ROWS, Batches, Grid, check_size
 from surearm.tables.names import listed, shown
-from surearm.tables.table import HEAD_ROWS, Batches, Grid, check_size
 
 MAX_UNPACKED = 10**9
 # Calamine reads a formula that was never calculated as an empty cell.

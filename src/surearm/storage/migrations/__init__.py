@@ -1,14 +1,14 @@
-"""Bring a database to the current format. Alembic is slow to import, so import this only when it is needed."""
+"""Bring a database to the current format. All that knows of older formats is in this package."""
 
 import threading
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import NullPool, create_engine
-from sqlalchemy.exc import DBAPIError
+lazy from alembic import command
+lazy from alembic.config import Config
+lazy from alembic.util import CommandError
+lazy from sqlalchemy import NullPool, create_engine
+lazy from sqlalchemy.exc import DBAPIError
 
 from surearm.errors import StorageError
 from surearm.storage.session import Backend

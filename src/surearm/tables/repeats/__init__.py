@@ -1,0 +1,1 @@
+"""Reconciling a table with what was told before: repeats, versions and running totals."""

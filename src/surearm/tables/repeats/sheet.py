@@ -1,0 +1,237 @@
+"""What a table adds to an experiment, and what it takes the place of. No table may add to a cell what it holds."""
+
+import itertools
+from bisect import bisect
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from surearm.errors import InputError
+from surearm.tables.figures import Figures, merged_by, moments_of, same, since, size
+from surearm.tables.repeats import periods, versions
+from surearm.tables.repeats.ledger import Cells, Held, Ledger, Terms
+from surearm.tables.table import Table
+
+type Groups = dict[str, Figures]  # by arm
+
+_CHOOSE = "If it takes their place, tell it with --replace; if its rows are all new, with --add"
+_LEAST_RESTATED = 0.75  # of a day's observations: late data does not make a day shrink
+
+
+@dataclass
+class Sheet:
+    """One version of a sheet. `parts` has its groups under each round's label, which is None if it names no rounds."""
+
+    ledger: Ledger
+    terms: Terms
+    table: Table
+    parts: dict[str | None, Groups]
+    round: int | None
+    cumulative: bool
+    replace: bool
+    add: bool
+    left_out = 0  # observations from after the last day
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [label for label in self.parts if label is not None]
+
+    @cached_property
+    def numbered(self) -> bool:
+        return bool(self.labels) and periods.is_numbered(self.ledger.now, self.labels[0]) and self.round is None
+
+    @property
+    def period(self) -> str:
+        return "day" if self.terms.daily else "round"
+
+    def refuse_nonsense(self) -> None:
+        terms, now, unit = self.terms, self.ledger.now, self.table.unit
+        if self.replace + self.add + self.cumulative > 1:
+            raise InputError("give only one of --replace, --add and --cumulative")
+        if self.labels and self.round is not None and not terms.daily:
+            raise InputError("name the rounds in a column or give one round, not both")
+        if terms.by_user and (self.add or ((self.round or 1) > 1 and not self.labels)):
+            raise InputError("with user, each table is all the data so far and replaces the last: no --add or --round")
+        if terms.by_user and not self.labels and now.round > 1:
+            raise InputError(
+                f"a user belongs to the {self.period} on which they were first seen: name that with --round-column"
+            )
+        for key, sheet in now.sheets.items() if unit else ():
+            if sheet["unit"] not in (None, unit):
+                raise InputError(
+                    f"this table is in {unit}, and the one told under {key!r} was in {sheet['unit']}. The design names "
+                    "no unit (--unit) to convert them to"
+                )
+
+    def twin(self) -> str | None:
+        """The sheet whose fingerprint is these moments. Counts of 0 and 1 can agree by chance, unless rounds do."""
+        if self.labels or any(not row.binary and row.summary.m2 > 0 for row in self.table.groups):
+            for key, sheet in self.ledger.now.sheets.items():
+                if told := moments_of(sheet["fingerprint"] or {}):
+                    first = min(told)[0]
+                    cells = {(label or first, arm): x for label, own in self.parts.items() for arm, x in own.items()}
+                    if len(told) == len(cells) == len(_unchanged(told, cells)):
+                        return key
+        return None
+
+    def tell(self) -> None:
+        if self.cumulative:
+            self._tell_totals()
+        elif self.terms.by_user or self.labels:
+            self._tell_rounds()
+        else:
+            self._tell_whole(self.parts.get(None, {}))
+
+    def round_of(self, label: str | None) -> int | None:
+        return self.round if label is None else periods.round_of(self.ledger, label, self.numbered)
+
+    def _repeated_sheets(self) -> list[str]:
+        sheets = reversed(list(self.ledger.now.sheets.items()))
+        return [key for key, sheet in sheets if sheet["fingerprint"] and self.table.repeats(sheet["fingerprint"])]
+
+    # A table without rounds.
+
+    def _tell_whole(self, groups: Groups) -> None:
+        ledger, repeated = self.ledger, [] if self.add else self._repeated_sheets()
+        if repeated and not self.replace:
+            by_day = " A growing export needs --round-column, to name each row's day." if self.terms.daily else ""
+            raise InputError(
+                f"this table repeats rows that were told under the key {repeated[0]!r}. {_CHOOSE}.{by_day}"
+            )
+        if self.replace and not repeated and self.round is not None:
+            old = [each for each in ledger.held if each.round == self.round and each.arm in groups]
+            ledger.succeed(old)
+            ledger.withdraw(old)
+        elif self.replace and ledger.held:
+            self._tell_version(repeated or [self._last_sheet(groups)], groups)
+            return
+        ledger.record(groups, self.round)
+
+    def _last_sheet(self, groups: Groups) -> str:
+        """A table too small or too changed to be known again replaces the last one, unless others could be meant."""
+        now, last = self.ledger.now, self.ledger.held[-1].sheet
+        own = [each for each in self.ledger.held if each.sheet == last]
+        recent = all(each.round == now.round for each in own)
+        if last in now.sheets and all(each.arm in groups for each in own) and (recent or len(now.sheets) == 1):
+            return last
+        raise InputError(f"this table repeats no earlier one: name the {self.period} that it replaces with --round")
+
+    def _tell_version(self, sheets: list[str], groups: Groups) -> None:
+        ledger, held = self.ledger, [each for each in self.ledger.held if each.sheet in sheets]
+        old = _cells(held)
+        latest = max((each.round for each in held), default=ledger.now.round)
+        if versions.grown(old, groups) and (self.round or not ledger.now.finished):
+            latest = ledger.reach(self.round)
+        if self.terms.daily and any(each.round != latest for each in held):
+            raise InputError("this table holds rows of an earlier day: name that with --round, or use --round-column")
+        cells = versions.spread(self.terms, self.table, groups, old, latest)
+        stays = _unchanged(old, cells)
+        ledger.succeed(held)
+        ledger.withdraw([each for each in held if each.cell not in stays], sheets)
+        for number, news in itertools.groupby(sorted(cells.keys() - stays), lambda cell: cell[0]):
+            ledger.record({arm: cells[number, arm] for _, arm in news}, number)
+
+    # A table with rounds, users or running totals.
+
+    def _tell_rounds(self) -> None:
+        """Days and users are restated as a matter of course. Otherwise that must be asked for."""
+        ledger, by_user, held = self.ledger, self.terms.by_user, [] if self.add else self.ledger.held
+        numbers = dict(zip(self.parts, self._numbers(), strict=True))
+        cells = {(numbers[label], arm): each for label, own in self.parts.items() for arm, each in own.items()}
+        stays = _unchanged(_cells(held), cells)
+        ledger.succeed([each for each in held if each.cell in cells or by_user])
+        sheets = self._repeated_sheets() if self.replace and not by_user else ()
+        labels = {number: label for label, number in numbers.items()}
+        old = [
+            each
+            for each in held
+            if each.cell not in stays
+            and (each.cell in cells or by_user or (each.sheet in sheets and each.round in labels))
+        ]
+        if not self.replace:
+            self._refuse_restating(old, cells, labels)
+        news = [
+            ({arm: each for arm, each in own.items() if (numbers[label], arm) not in stays}, numbers[label], label)
+            for label, own in self.parts.items()
+        ]
+        if self.terms.daily:
+            self._tell_days(old, news)
+            return
+        ledger.withdraw(old)
+        for groups, number, label in news:
+            if groups:
+                ledger.record(groups, number if label is None else self.round_of(label), label)
+
+    def _numbers(self) -> Sequence[int | None]:
+        """Each part's round, if it has one yet."""
+        now, labels = self.ledger.now, self.labels
+        if not labels:
+            return [1] * len(self.parts)
+        if not self.terms.daily:
+            return [periods.known_round(now, label, self.numbered) for label in labels]
+        days = periods.days_of(now, labels, self.round, self.numbered, self.terms.by_user)
+        if not self.numbered and not now.dates:
+            self.ledger.notes.append(f"Took {labels[0]} for day {days[0]}.")
+        return days
+
+    def _tell_days(self, old: list[Held], news: list[tuple[Groups, Any, str | None]]) -> None:
+        ledger, days = self.ledger, [day for _, day, _ in news]
+        past = bisect(days, ledger.now.round if old else 0)
+        with ledger.restating():
+            ledger.withdraw(old)
+            for groups, day, label in news[:past]:
+                ledger.record(groups, day, label)
+        for groups, day, label in news[past:]:
+            if ledger.reach_day(day, days):
+                ledger.record(groups, day, label)
+            else:
+                self.left_out += size(groups.values())
+        if self.left_out:
+            ledger.notes.append(f"Left out {self.left_out:,} observations from after the experiment's last day.")
+
+    def _refuse_restating(self, old: list[Held], cells: Mapping[Any, Figures], labels: Mapping[Any, Any]) -> None:
+        for number in sorted({each.round for each in old}):
+            before = _cells(each for each in old if each.round == number)
+            if self.terms.by_user:
+                if number not in labels:
+                    raise InputError(
+                        f"with user, each table is all the data so far, and this one has nothing of {self.period} "
+                        f"{number}. If those users are to go, tell it with --replace"
+                    )
+                continue
+            was, now = size(before.values()), size(cells[cell] for cell in before)
+            if not self.terms.daily:
+                arm = next(iter(before))[1]
+                raise InputError(f"other rows of round {labels[number]} were told for arm {arm!r}. {_CHOOSE}")
+            if now < _LEAST_RESTATED * was:
+                raise InputError(
+                    f"this table has {now:,} observations of day {number}, where {was:,} were told. {_CHOOSE}"
+                )
+
+    def _tell_totals(self) -> None:
+        totals = merged_by((each.arm, each.figures) for each in self.ledger.held)
+        places = {(group.round, self.terms.find(group.arm)): group.where for group in self.table.groups}
+        if len(places) < len(self.table.groups):
+            raise InputError("running totals take one row for each arm and round, and an arm is spelled in two ways")
+        for label, groups in self.parts.items():
+            news: Groups = {}
+            for arm, total in groups.items():
+                if arm in totals and total[0].n <= totals[arm][0].n and label != next(reversed(self.parts)):
+                    continue
+                try:
+                    new = since(totals[arm], total, self.terms.binary) if arm in totals else total
+                except InputError as error:
+                    raise InputError(f"{places[label, arm]}, arm {arm!r}: {error}") from None
+                totals[arm] = total
+                news |= {arm: new} if new[0].n else {}
+            if news:
+                self.ledger.record(news, self.round_of(label), label)
+
+
+def _unchanged[K](old: Mapping[K, Figures], new: Mapping[Any, Figures]) -> set[K]:
+    return {cell for cell, figures in old.items() if cell in new and same(figures, new[cell])}
+
+
+def _cells(held: Iterable[Held]) -> Cells:
+    return merged_by((each.cell, each.figures) for each in held)
