@@ -124,7 +124,7 @@ class SqlLog:
         self._waiting, self._keys = [], {}
 
     def _read_tail(self, write: bool) -> int:
-        rows = self._backend.execute(_TAIL + self._backend.row_lock * write, (self._id,))
+        rows = self._backend.execute(_TAIL + self._backend.row_lock if write else _TAIL, (self._id,))
         if not rows:
             if self._backend.execute("SELECT 1 FROM surearm_experiments WHERE id = ?", (self._id,)):
                 raise damaged(self._label, f"the number of events of {self._name!r} is missing")

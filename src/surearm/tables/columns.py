@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from surearm.core.draws import scramble
 from surearm.quantities import NUMERALS, OTHER_MARK, readings, split_quantity
 from surearm.tables.grid import Column, Flags, Floats, Ints, check_size
 from surearm.tables.names import arm_text
@@ -106,13 +107,6 @@ def runs(keys: Ints) -> tuple[Ints, Ints]:
     return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
 
 
-def mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64's scrambling, which leaves 0 as it is."""
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
-    return keys
-
-
 def hashes(cells: Column) -> NDArray[np.uint64]:
     """Return 64 bits for each cell, and 0 for an empty one."""
     cells = arrow(cells)
@@ -121,7 +115,7 @@ def hashes(cells: Column) -> NDArray[np.uint64]:
         numbers = cells.view(pa.int32()) if pa.types.is_temporal(cells.type) and wide else cells
         numbers = numbers.cast(pa.float64()) if wide else numbers
         bits = array((numbers.view(pa.uint64()).fill_null(0)) if cells.null_count else numbers.view(pa.uint64()))
-        return mix(bits ^ np.uint64(0xFFF5555555555555)) * flags(cells.is_valid())
+        return np.asarray(scramble(bits ^ np.uint64(0xFFF5555555555555)) * flags(cells.is_valid()))
     text = pc.utf8_trim_whitespace(cells)
     text = text.fill_null("") if text.null_count else text
     lengths = array(pc.binary_length(text))
@@ -130,7 +124,7 @@ def hashes(cells: Column) -> NDArray[np.uint64]:
     padded = pc.binary_slice(padded, 0, LONG) if words * 8 == LONG else padded
     found = np.zeros(len(text), np.uint64)
     for i, word in enumerate(np.frombuffer(padded.buffers()[2], np.uint64, words * len(text)).reshape(-1, words).T):
-        found += mix(word * np.uint64(2 * i + 1) ^ (word >> np.uint64(8 + i)))
+        found += scramble(word * np.uint64(2 * i + 1) ^ (word >> np.uint64(8 + i)))
     for row in np.flatnonzero(lengths > LONG).tolist():
         found[row] = int.from_bytes(blake2b(text[row].as_buffer(), digest_size=8).digest())
     return found

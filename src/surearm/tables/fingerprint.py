@@ -19,8 +19,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from surearm.core.draws import scramble
 from surearm.stats.moments import Summary
-from surearm.tables.columns import arrow, distinct, hashes, is_text, last_digit, mix, runs, spelled
+from surearm.tables.columns import arrow, distinct, hashes, is_text, last_digit, runs, spelled
 from surearm.tables.figures import Figures, merged_by, moments_of, same
 from surearm.tables.grid import Column, Floats, Ints
 from surearm.tables.names import key
@@ -117,7 +118,7 @@ class Identity:
         found = self._arm_hashes[self.arms] << np.uint64(32)
         for values in (self.values, *([] if self.counts is None else [self.counts])):
             with np.errstate(over="ignore"):
-                found = mix(found ^ (values + 0.0).astype(np.float32).view(np.uint32))
+                found = scramble(found ^ (values + 0.0).astype(np.float32).view(np.uint32))
         return found
 
     @cached_property

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from surearm.core.draws import scramble
 from surearm.errors import InputError
-from surearm.tables.columns import mix
 from surearm.tables.layout import DEFAULTS, Extra, Role
 from surearm.tables.names import key, kind_of, listed, shown
 from surearm.tables.rows import Rows
@@ -58,7 +58,7 @@ def refuse_pooling(rows: Rows) -> None:
         if kind == "unit" and "user" not in rows.layout and key(rows.heading(role)) == "unit":
             if not all(re.search(r"\d", label) for label in rows.labels[role]):
                 continue
-            kind, codes = "user", mix(codes.astype(np.uint64) + np.uint64(1))
+            kind, codes = "user", scramble(codes.astype(np.uint64) + np.uint64(1))
         if kind in ("user", "item", "id"):
             pairs = codes + rows.codes["arm"].astype(np.uint64)
             known = np.sort(pairs if codes.all() else pairs[codes != 0])
