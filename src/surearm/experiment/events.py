@@ -48,7 +48,7 @@ class Told:
     digest: str | None = None  # of what was told under the key
     of: str | None = None  # the key of the tell that this continues
     marks: Sequence[str] = ()  # the digests by which a table is recognised
-    sheet: Mapping[str, Any] | None = None  # see `sheets.Sheet`
+    sheet: Mapping[str, Any] | None = None  # see `sheets._Telling`
     date: str | None = None  # what the table calls the round
     start: int | None = None  # the number of the first observation within its arm
     order: Sequence[float] | None = None  # see `order.describe`
@@ -143,7 +143,7 @@ _DEFAULTS = {
 
 
 def encode(event: Event) -> log.Entry:
-    """The event as it is stored and exported. Whatever format 1 wrote is still valid."""
+    """The event as it is stored and exported."""
     fields = _DEFAULTS[type(event)].items()
     data = {name: value for name, default in fields if (value := getattr(event, name)) != default}
     if type(event) is Told:
@@ -163,8 +163,6 @@ def decode(stored: log.Entry) -> Event:
         data["tell"] = data.pop("key")
     elif kind is Closed and data.pop("finished", False):
         kind = Finished
-    elif kind is Closed:
-        data.pop("hopeless", None)
     event: Event = kind(stored.round, stored.time, **data)
     return event
 

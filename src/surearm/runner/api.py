@@ -10,11 +10,12 @@ from typing import Any
 from surearm import checks
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment.experiment import Experiment, Location
+from surearm.experiment.experiment import Experiment
 from surearm.report.result import Result
 from surearm.runner.loop import Runner
 from surearm.runner.samplers import Sampler
 from surearm.runner.workers import Workers
+from surearm.storage.location import Location
 
 Errors = type[Exception] | tuple[type[Exception], ...]
 

@@ -21,6 +21,7 @@ from surearm.models.base import Question
 from surearm.simulation import logged, paths, skipping, sources
 from surearm.simulation.sources import FRESH, PATH, PULLS, Buffer
 from surearm.stats.moments import Joint
+from surearm.tables.grid import not_zero_one
 
 Vector = NDArray[np.float64]
 Columns = Mapping[str, Vector]
@@ -278,7 +279,7 @@ def logged_columns(design: Design, data: Any) -> tuple[list[Columns], list[Vecto
         if (design.items is not None or len(design.columns) > 1) and (counts != 1).any():
             raise InputError("items, guardrails, ratios and covariates need each observation, not counts of values")
         for question in design.questions:
-            if question.binary and not _zero_or_one(own[question.metric.name][counts > 0]):
+            if question.binary and not_zero_one(own[question.metric.name][counts > 0]).any():
                 raise InputError(f"the values of arm {arm!r} must all be 0 or 1 under the Bernoulli model")
         columns.append({name: values[counts > 0] for name, values in own.items()})
         weights.append(counts[counts > 0])
@@ -307,10 +308,6 @@ def single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector],
         plain.append(np.full(own.shape[1], own[0].sum() / (own[1].sum() if head > 1 else own.shape[1])))
         adjusted.append(plain[-1] + centred)
     return adjusted, plain
-
-
-def _zero_or_one(values: Vector) -> bool:
-    return bool(((values == 0) | (values == 1)).all())
 
 
 def _logged(design: Design, question: Question, columns: list[Columns], counts: list[Vector], skip: bool) -> World:
