@@ -87,6 +87,7 @@ def analyze(
         metric=dataclasses.replace(outcome, unit=outcome.unit or table.unit),
         guardrails=guardrails,
     )
+    _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
     result = result_of(_journal(design, table))
     warnings = (*_mismatch(design, result.counts, shares), *_no_question(result), *result.warnings, *table.notes)
@@ -112,6 +113,16 @@ def _last_totals(table: Table) -> Table:
             )
         last[group.arm] = group
     return dataclasses.replace(table, groups=[group._replace(round=None) for group in last.values()])
+
+
+def _refuse_empty_ratios(design: Design, table: Table) -> None:
+    for place, metric in enumerate(question.metric for question in design.questions):
+        counted = {group.arm for group in table.groups if not metric.per or np.ravel(group.moments[place].mean)[1]}
+        for arm in (arm for arm in design.arms if arm not in counted):
+            raise InputError(
+                f"column {metric.per!r} is 0 in every row of arm {arm!r}, so its {metric.name!r} per {metric.per!r} is "
+                f"undefined. Leave that arm out with --where, or leave out --per"
+            )
 
 
 def _with_rates(design: Design, table: Table, unstated: Sequence[bool]) -> Design:

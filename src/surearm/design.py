@@ -26,6 +26,8 @@ from surearm.rules import all_rules
 from surearm.rules.base import Rule
 from surearm.tables.names import arm_text, visible
 
+WEEK = 7
+
 
 @dataclass(frozen=True)
 class Guardrail:
@@ -52,6 +54,10 @@ class Guardrail:
             raise InputError("a guardrail is either a fixed limit or relative to the control, not both")
 
 
+class _Derived(float):
+    """A default that follows other fields, also through `replace`."""
+
+
 @dataclass(frozen=True)
 class Design:
     """What to find out, and how.
@@ -65,7 +71,7 @@ class Design:
     rule: "htg", "uniform", "sh", "greedy", "optimistic", "thompson", or a `Rule`.
     rounds: the most rounds of feedback. None is as sequential as the rule is.
     batch: with `rounds=None`, the least observations in a request.
-    delta: posterior success is a probability of at least 1 - delta.
+    delta: posterior success is a probability of at least 1 - delta. Left out, half of `false_rate`; 0.01 without one.
     false_rate: the most that a certificate may be issued when no arm beats the target. None calibrates nothing.
     stop_early: stop once a certificate is earned or out of reach.
     seed: for calibration, for the order of items, for `assign`, and for rules that draw.
@@ -89,7 +95,7 @@ class Design:
     rule: str | Rule = "htg"
     rounds: int | None = None
     batch: int = 1
-    delta: float = 0.01
+    delta: float = _Derived()
     false_rate: float | None = 0.05
     stop_early: bool = False
     seed: int = 0
@@ -112,7 +118,6 @@ class Design:
 
         keep("arms", _names(self.arms))
         _check_question(self)
-        keep("delta", checks.number("delta", self.delta, above=0, below=0.5))
         keep("batch", checks.whole("batch", self.batch, 1, MAX_BUDGET))
         keep("seed", checks.whole("seed", self.seed, 0, 2**63 - 1))
         keep("stop_early", checks.flag("stop_early", self.stop_early))
@@ -133,6 +138,10 @@ class Design:
             keep("rounds", checks.whole("rounds", self.rounds, 1, MAX_ROUNDS))
         if self.false_rate is not None:
             keep("false_rate", checks.number("false_rate", self.false_rate, above=0, below=1))
+        if self.delta is None or isinstance(self.delta, _Derived):
+            keep("delta", _Derived(self.false_rate / 2 if self.false_rate else 0.01))
+        else:
+            keep("delta", checks.number("delta", self.delta, above=0, below=0.5))
         if self.control is not None:
             try:
                 keep("control", self.find(self.control))
@@ -161,7 +170,7 @@ class Design:
         if self.budget is None:
             return
         if self.budget < self.opening_cost * (1 - 1e-14):
-            each = f"each of {len(self.arms):,} arms once" + " a day" * (self.days is not None)
+            each = f"each of {len(self.arms):,} arms {'once a day' if self.days else 'once'}"
             raise InputError(f"a budget of {self.budget:,} cannot observe {each}")
         if self.budget > MAX_BUDGET * self.price_unit:
             raise InputError(f"the budget buys more than {MAX_BUDGET:,} observations, which is past the limit")
@@ -257,7 +266,7 @@ class Design:
         needed = {column for each in self.questions for column in (each.metric.name, each.metric.per)}
         found = {
             column: checks.numbers(
-                name + f" ({column})" * (len(self.columns) > 1), given[column], gaps=column not in needed
+                f"{name} ({column})" if len(self.columns) > 1 else name, given[column], gaps=column not in needed
             )
             for column in self.columns
         }
@@ -273,15 +282,6 @@ class Design:
         columns = {"user": self.user, "item": None if self.items is None else "item"}
         return {"metrics": metrics, "binary": binary, "by_day": self.days is not None, **columns}
 
-    def rate_to_calibrate(self, claims: int) -> float:
-        """The false rate for a bar that counts on all arms sharing the control's noise, where so many claims do.
-
-        Arms that fail different claims share less of it. The power is how much the largest of K scores then gains.
-        """
-        assert self.false_rate is not None
-        arms = len(self.contenders)
-        return float(self.false_rate / max(1, min(claims, arms)) ** min(0.3, 0.07 * math.log2(arms)))
-
     @property
     def most_rounds(self) -> int | None:
         return self.days or self.rounds
@@ -290,6 +290,11 @@ class Design:
     def fixed_split(self) -> bool:
         """Whether neither the requests nor the end depend on the data."""
         return not self.stop_early and (self.most_rounds == 1 or self.rule == "uniform")
+
+    @property
+    def weekly(self) -> bool:
+        """Whether the test is long enough to judge a whole week."""
+        return (self.days or 0) >= WEEK
 
     @property
     def item_count(self) -> int | None:
@@ -361,7 +366,7 @@ class Design:
         return dataclasses.replace(self, **changes)
 
     def to_dict(self) -> dict[str, Any]:
-        return {**_to_dict(self), "rule": self.allocation.name}
+        return {**_to_dict(self), "rule": self.allocation.name, "delta": float(self.delta)}
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any], *, rule: Rule | None = None) -> Design:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from scipy.special import betainc, log_ndtr
+lazy from scipy.special import log_ndtr
 
 from surearm.core.contrast import control_factor
 from surearm.core.kernel import kernel
@@ -38,14 +38,9 @@ def fixed_split_bar(
     """
     if design.false_rate is None:
         return 0.0
-    rate = _TO_SPARE * design.rate_to_calibrate(sum(each.controlled for each in design.questions))
-    bars = [0.0]
-    for question, claim, size, share in zip(design.questions, claims, sizes, shared, strict=True):
-        size = np.unique(size[size > 0])
-        if question.model.binary and not question.controlled:
-            bars += [_binomial_bar(claim, int(n), sidak(design.false_rate, len(share))) for n in size]
-            continue
-        z = _dunnett(share, rate)
+    bars, several = [0.0], sum(claim.within_rounds for claim in claims) > 1  # arms may fail different ones
+    for claim, size, share in zip(claims, sizes, shared, strict=True):
+        size, z = size[size > 0], _dunnett(0 * share if several else share, _TO_SPARE * design.false_rate)
         if claim.sigma and len(size):  # a stated prior moves and narrows the score
             z = float(np.max((claim.prior_sum / claim.sigma + z * np.sqrt(size)) / np.sqrt(size + claim.prior_weight)))
         bars.append(z)
@@ -99,14 +94,3 @@ def _dunnett(shared: Vector, rate: float) -> float:
         return math.log(rate / np.average(exceeds, weights=np.exp(-(common[:, 0] ** 2) / 2)))
 
     return crossing(to_spare, None, score_beyond(rate / len(shared)), score_beyond(rate))
-
-
-def _binomial_bar(claim: Claim, n: int, level: float) -> float:
-    """The score of the most successes that are not yet rare enough."""
-    good = int(
-        crossing(
-            lambda _, k: 1 if k < 1 or betainc(int(k), n - int(k) + 1, claim.rate) > level else -1, None, 0, n + 0.999
-        )
-    )
-    sample = Evidence(count=n, mean=good / n - claim.rate)
-    return float(claim.judge(claim, [sample] * (claim.control + 1), 0)) + 1e-6

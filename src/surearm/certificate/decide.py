@@ -3,42 +3,55 @@
 import math
 
 from surearm.certificate.bars import any_time_bar
-from surearm.certificate.evidence import earned_score, may_hide_bad_values, weigh
+from surearm.certificate.evidence import discount, earned_score, limit, needed_score, to_spare, unseen_surprise, weigh
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import rounded
 from surearm.core.scores import refresh
-from surearm.core.state import Engine
+from surearm.core.state import Arms, Claim, Decision, Engine, Evidence, Run
 
-REASONS = ("no data", "improbable", "under the bar", "unseen values", "cut short", "unplanned data", "certified")
-NO_DATA, IMPROBABLE, UNDER_THE_BAR, UNSEEN_VALUES, CUT_SHORT, UNPLANNED_DATA, CERTIFIED = range(len(REASONS))
+REASONS = (
+    *("no data", "improbable", "under the bar"),
+    *("part of a week", "unseen values", "cut short", "unplanned data", "certified"),
+)
+NO_DATA, IMPROBABLE, UNDER_THE_BAR, PART_OF_A_WEEK, UNSEEN_VALUES, CUT_SHORT, UNPLANNED_DATA, CERTIFIED = range(8)
+
+_FOR_UNSEEN, _FOR_UNPLANNED = 0.2, 0.1  # what each may add to the false rate, as a share of it
 
 
 @kernel
-def examine(engine: Engine, i: int, leads: bool) -> tuple[int, float, float]:
-    """Return the first condition that arm `i` fails, or CERTIFIED; and its least evidence and score over the claims.
-
-    The bar counts on the rule to test its leaders further. An arm that it left beside a better one was spared that, so
-    it must also pass a bar that needs no such help.
-    """
-    run, arms, claims, _, decision = engine
-    arm, evidence, score, unseen = arms[i], math.inf, math.inf, False
+def examine(engine: Engine, i: int) -> tuple[int, float, float]:
+    """Return the first condition that arm `i` fails, or CERTIFIED; and its least evidence and score over the claims."""
+    run, arms, claims, rows, decision = engine
+    arm, evidence, score, surprise, partial = arms[i], math.inf, math.inf, math.inf, False
     for m in range(run.claims):
         evidence = min(evidence, weigh(engine, m, arm, earned_score(engine, m, i)))
         score = min(score, claims[m].judged)
-        unseen |= (decision.early or arm.missing > 0) and may_hide_bad_values(engine, m, i)
+        partial |= rows[claims[m].first + i].part_of_a_week and claims[m].calibrated
+        if decision.early or arm.missing:
+            surprise = min(surprise, unseen_surprise(engine, m, i))
+    rate = decision.false_rate / run.arms
     if evidence == 0:
         reason = IMPROBABLE
-    elif evidence <= decision.bar or (decision.adaptive and not leads and score <= decision.rule_free_bar):
+    elif partial:
+        reason, evidence = PART_OF_A_WEEK, 0.0
+    elif evidence <= decision.bar or score <= rival_bar(engine, i):
         reason = UNDER_THE_BAR
-    elif unseen:
+    elif math.exp(-surprise) > _FOR_UNSEEN * rate:
         reason = UNSEEN_VALUES
-    elif not (arm.missing or arm.unplanned) or evidence > any_time_bar(arm.count, decision.false_rate / 10 / run.arms):
+    elif not (arm.missing or arm.unplanned) or evidence > any_time_bar(arm.count, _FOR_UNPLANNED * rate):
         reason = CERTIFIED
     elif not run.stop_early and evidence * math.sqrt(arm.count / (arm.count + arm.missing)) <= _planned_bar(engine):
         reason = CUT_SHORT
     else:
         reason = UNPLANNED_DATA if arm.unplanned else CERTIFIED
     return reason, evidence, score
+
+
+@kernel
+def rival_bar(engine: Engine, i: int) -> float:
+    """The bar counts on the rule to test its leader further. Any other arm must also pass one that does not."""
+    decision = engine.decision
+    return decision.rule_free_bar if decision.adaptive and i != decision.leader else 0.0
 
 
 @kernel
@@ -49,21 +62,65 @@ def _planned_bar(engine: Engine) -> float:
 
 @kernel
 def decide(engine: Engine, exactly: bool) -> bool:
-    """Recommend an arm, and say whether it is certified. Unless `exactly`, the scores may be those of a recent look."""
-    run, arms, claims, evidence, decision = engine
+    """Recommend an arm, and say whether it is certified. Unless `exactly`, the scores may be those of a recent look.
+
+    The leader has the most evidence, or failing any the largest score. Without its certificate there is no other.
+    """
+    run, arms, claims, rows, decision = engine
     if exactly and run.pooled and run.pooled_at != run.spent:
         refresh(engine)
     for m in range(run.claims):
         if not claims[m].pooled:
-            invoke(claims[m].pool, claims[m], evidence)
-    best, decision.arm = -math.inf, -1
+            invoke(claims[m].pool, claims[m], rows)
+    best, first = -math.inf, -1
     for i in range(run.arms):
         arm = arms[i]
-        if arm.score > best and arm.size > 0 and not evidence[i].excluded and rounded(arm.score) > best:
-            decision.arm, best = i, rounded(arm.score)
-    if decision.arm < 0:
-        decision.reason, decision.evidence, decision.score = NO_DATA, 0.0, 0.0
-    else:
-        decision.reason, decision.evidence, decision.score = examine(engine, decision.arm, True)
-    decision.peak = max(decision.peak, decision.evidence)
+        if arm.score > best and arm.size > 0 and not rows[i].excluded and rounded(arm.score) > best:
+            first, best = i, rounded(arm.score)
+    decision.arm, decision.reason, decision.evidence, decision.score = -1, NO_DATA, 0.0, 0.0
+    for turn in range(-1 if first >= 0 else 0, run.arms if best >= run.credible else 0):
+        i = first if turn < 0 else turn
+        if turn < 0 or (i != first and _may_exceed(engine, i, decision.evidence)):
+            decision.leader = i
+            reason, evidence, score = examine(engine, i)
+            if turn < 0 or evidence > decision.evidence:
+                decision.arm, decision.reason, decision.evidence, decision.score = i, reason, evidence, score
+    decision.leader, decision.peak = decision.arm, max(decision.peak, decision.evidence)
     return decision.reason == CERTIFIED
+
+
+@kernel
+def _may_exceed(engine: Engine, i: int, evidence: float) -> bool:
+    arm = engine.arms[i]
+    hopeful = arm.score >= engine.run.credible and arm.score > evidence and not engine.evidence[i].excluded
+    return hopeful and arm.score * discount(engine, 0, arm, arm.size) > evidence
+
+
+@kernel
+def passes(engine: Engine, i: int) -> bool:
+    """Whether another arm earns a certificate beside the leader."""
+    hopeful = engine.arms[i].score > rival_bar(engine, i) and _may_exceed(engine, i, engine.decision.bar)
+    return hopeful and examine(engine, i)[0] == CERTIFIED
+
+
+@kernel
+def bound_score(engine: Engine, i: int) -> float:
+    """The score at which a certified arm's bound is set. Where the bar is 0, one for the best of all arms will do."""
+    decision, needed = engine.decision, needed_score(engine, 0, engine.arms[i], engine.decision.bar)
+    if not (decision.bar or engine.run.stop_early):
+        needed = min(needed, decision.selection_bar)
+    return max(needed, rival_bar(engine, i))
+
+
+@kernel
+def recommend(run: Run, arms: Arms, claims: list[Claim], evidence: list[Evidence], decision: Decision) -> None:
+    """Of the arms that earn a certificate, take the one with the best bound. It is compiled apart from the loop."""
+    engine, best = Engine(run, arms, claims, evidence, decision), math.nan
+    for i in range(run.arms if decision.reason == CERTIFIED else 0):
+        if i != decision.leader and passes(engine, i):
+            if math.isnan(best):
+                best = limit(engine, 0, decision.leader, bound_score(engine, decision.leader), True)
+            if to_spare((engine, 0, i, bound_score(engine, i), True), best) > 1e-6:
+                best, decision.arm = limit(engine, 0, i, bound_score(engine, i), True), i
+    if decision.arm != decision.leader:
+        _, decision.evidence, decision.score = examine(engine, decision.arm)

@@ -3,6 +3,7 @@
 import math
 
 from surearm.certificate.judgement import Judgement
+from surearm.core.contrast import resolution
 from surearm.core.state import Evidence
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import Z95, student
@@ -54,6 +55,7 @@ class Estimates:
             theirs = scale * self._variance(control) * sample.control_noise
         else:
             return None, None
+        gap = gap if abs(gap) > resolution(self.claim, sample, control) else 0.0
 
         def reach(ratio: float) -> float:
             other, df = ratio**2 * theirs, float(sample.df)

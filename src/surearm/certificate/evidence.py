@@ -2,10 +2,11 @@
 
 import math
 
-from surearm.core.contrast import value_range
+from surearm.core.contrast import contrast
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import rounded
-from surearm.core.state import Arm, Engine
+from surearm.core.roots import falls_at
+from surearm.core.state import Arm, Claim, Engine, Evidence
 from surearm.rules.steps import worth
 
 # Early stopping's constants, which benchmarks/fit_constants.py fits.
@@ -14,7 +15,8 @@ FOR_SKEW = 0.15  # how much less it counts for the skew of a mean, for the squar
 FOR_SQUARED_SKEW = 0.5
 FOR_FEW = 2.0
 
-_FEW_WITHOUT_SPREAD = 300  # so many like values rule out others that are as common as 1 in 100
+_WORST_LEVEL = 10
+_WITHOUT_SPREAD = 100  # where all values are alike, nothing gives a scale: others as rare as 1 in so many are ruled out
 
 
 @kernel
@@ -67,9 +69,63 @@ def needed_score(engine: Engine, m: int, arm: Arm, bar: float) -> float:
 
 
 @kernel
-def may_hide_bad_values(engine: Engine, m: int, i: int) -> bool:
-    """While all values are alike nothing says how bad another could be, and the first looks would come before any."""
+def unseen_surprise(engine: Engine, m: int, i: int) -> float:
+    """Minus the log of the chance that the arm has been spared bad values, were they common enough to undo its lead.
+
+    The worst value is 0 where more is better and the level to beat is positive. Otherwise it is taken to lie at ten
+    times the arm's level; or at the worst that any arm has shown. Only a learnt spread leaves room for such values.
+    """
     claim = engine.claims[m]
-    sample = engine.evidence[claim.first + i]
-    unknown = claim.pooled and claim.blind and claim.calibrated and not value_range(claim, sample)
-    return unknown and engine.arms[i].count < _FEW_WITHOUT_SPREAD
+    if not (claim.pooled and claim.calibrated):
+        return math.inf
+    sample, control = engine.evidence[claim.first + i], engine.evidence[claim.control]
+    distance = contrast(claim, sample, control)[0]
+    if distance <= 0:
+        return 0.0
+    level = abs(claim.origin + claim.sign * (sample.mean + claim.paired * control.mean))
+    if claim.zero_one:
+        reach = 1.0
+    elif claim.sign > 0 and (control.mean if claim.within_rounds or claim.paired else claim.origin) > 0:
+        reach = max(level, claim.high)
+    else:
+        reach = _WITHOUT_SPREAD * distance if claim.blind else (_WORST_LEVEL - 1) * level
+    return -sample.count * math.log1p(-distance / max(reach, claim.worst, 1.001 * distance))
+
+
+@kernel
+def to_spare(context: tuple[Engine, int, int, float, bool], margin: float) -> float:
+    """By how much arm `i` would exceed the score `z` for claim `m`, against another margin.
+
+    After an early end, a bound must not rest on unseen values either; at the false rate itself, as it is one look.
+    """
+    engine, m, i, z, bound = context
+    claim, decision = engine.claims[m], engine.decision
+    stated, claim.margin = claim.margin, margin
+    spare = earned_score(engine, m, i) - z
+    if decision.early and decision.false_rate and bound:
+        spare = min(spare, unseen_surprise(engine, m, i) + math.log(decision.false_rate))
+    claim.margin = stated
+    return spare
+
+
+@kernel
+def margins(claim: Claim, sample: Evidence, control: Evidence, relative: bool) -> tuple[float, float, float]:
+    """A step that is likely to pass an arm's limit, and the least and the greatest margin that make sense."""
+    distance, size = contrast(claim, sample, control)
+    noise = math.sqrt((sample.m2 + control.m2 * claim.within_rounds) / (sample.df + 1) / size)
+    step = abs(distance) + 3 * noise or abs(sample.mean) or 1.0
+    if relative:  # the control's factor stays positive
+        step = min(1.0, step / (abs(control.mean) or step))
+        return (step, -1.0, math.inf) if math.copysign(1, control.mean) > 0 else (step, -math.inf, 1.0)
+    if not claim.zero_one:
+        return step, -math.inf, math.inf
+    return (step, -1.0, 1.0) if claim.within_rounds or claim.paired else (step, -claim.rate, 1 - claim.rate)
+
+
+@kernel
+def limit(engine: Engine, m: int, i: int, z: float, bound: bool) -> float:
+    """The margin against which arm `i` would have the score `z`."""
+    claim = engine.claims[m]
+    sample, control = engine.evidence[claim.first + i], engine.evidence[claim.control]
+    step, least, most = margins(claim, sample, control, claim.relative)
+    return falls_at(to_spare, (engine, m, i, z, bound), claim.margin, step, least, most)

@@ -1,15 +1,22 @@
 """A live experiment or a table, once it is decided: the engine, and what it takes to put figures on it."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from surearm.certificate.decide import CERTIFIED, REASONS, examine
+import numpy as np
+
+from surearm.certificate.bars import any_time_bar
+from surearm.certificate.decide import CERTIFIED, REASONS, passes
+from surearm.certificate.evidence import earned_score
+from surearm.core.contrast import sign_in_doubt
 from surearm.core.scores import refresh
 from surearm.core.state import Engine
 from surearm.design import Design
 from surearm.stats.moments import Joint, Summary
+from surearm.stats.quantiles import score_beyond
 
 
 def copied(engine: Engine) -> Engine:
@@ -18,13 +25,20 @@ def copied(engine: Engine) -> Engine:
     return Engine(copy.copy(run), *rows, copy.copy(decision))
 
 
+def differences(pairs: Joint, margin: float) -> Summary:
+    """An arm's values less the control's and a relative margin. If that could point either way, the worse counts."""
+    level = float(pairs.mean[1])
+    signs = (-1.0, 1.0) if sign_in_doubt(pairs.n, level, pairs.m2[1, 1]) else (math.copysign(1.0, level),)
+    found = [pairs.combined(np.array([1, -1 - margin * sign])) for sign in signs]
+    return min(found, key=lambda each: math.atan2(each.mean, math.sqrt(each.m2)))
+
+
 def passing(engine: Engine) -> list[int]:
     """The rows that earn a certificate, the recommended one first."""
-    run, arms, _, evidence, decision = engine
+    run, arms, _, _, decision = engine
     if decision.reason != CERTIFIED:
         return []
-    others = (i for i in range(run.arms) if i != decision.arm and arms[i].score >= run.credible)
-    passed = [i for i in others if not evidence[i].excluded and examine(engine, i, False)[0] == CERTIFIED]
+    passed = [i for i in range(run.arms) if i != decision.arm and (i == decision.leader or passes(engine, i))]
     return [decision.arm, *sorted(passed, key=lambda i: -arms[i].score)]
 
 
@@ -49,6 +63,23 @@ class Judgement:
     @property
     def reason(self) -> str:
         return REASONS[self.engine.decision.reason] if self.finished else "running"
+
+    @property
+    def outcome(self) -> str:
+        if self.passed:
+            return "certified"
+        rows = [i for i in range(self.engine.run.arms) if not self.engine.evidence[i].excluded]
+        return "rejected" if self.finished and all(map(self._falls_short, rows)) else "undecided"
+
+    def _falls_short(self, i: int) -> bool:
+        """Whether the arm is shown to fail some claim. A rule leaves an arm just when it looks bad, as a person may end
+        the experiment, so only a plan that was fixed and kept is spared the bar that holds at any time."""
+        run, arms, claims, evidence, decision = self.engine
+        rate = (decision.false_rate or 0.05) / run.claims
+        fixed = not (run.stop_early or (decision.adaptive and run.arms > 1) or arms[i].missing or arms[i].unplanned)
+        bar = score_beyond(rate / 2) if fixed else any_time_bar(arms[i].count, rate)
+        judged = (m for m, claim in enumerate(claims) if not evidence[claim.first + i].part_of_a_week)
+        return arms[i].size > 0 and any(earned_score(self.opposite, m, i) > bar for m in judged)
 
     @cached_property
     def opposite(self) -> Engine:

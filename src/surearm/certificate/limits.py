@@ -5,15 +5,15 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
-from surearm.certificate.evidence import earned_score, needed_score
-from surearm.certificate.judgement import Judgement
-from surearm.core.contrast import contrast
+from surearm.certificate.decide import bound_score
+from surearm.certificate.evidence import earned_score, limit, margins, needed_score, to_spare
+from surearm.certificate.judgement import Judgement, differences
+from surearm.core.contrast import ROUNDING, resolution
 from surearm.core.roots import crossing, falls_at
 from surearm.core.state import Engine
 from surearm.stats.intervals import Estimate
-from surearm.stats.quantiles import Z95, score_beyond, sidak
+from surearm.stats.moments import Joint
+from surearm.stats.quantiles import Z95
 
 _WEIGHTS = ("weight", "arm_noise", "control_noise", "arm_skew", "control_skew")
 _SUMS = ("count", "m2", "m3", "df", "gap_sum", "control_sum", "votes", *_WEIGHTS)
@@ -32,76 +32,63 @@ class Limits:
         score = earned_score(self.engine, self.m, i)
         return score if score >= 0 else min(0.0, -earned_score(self.judgement.opposite, self.m, i))
 
-    def interval(self, i: int, value: float, z: float = Z95) -> Estimate:
-        """Around the observed `value`. Only the cautious end is held to `z`."""
-        ends = self._limit(self.engine, i, z), self._limit(self.judgement.opposite, i, Z95)
-        return Estimate(value, min(value, *ends), max(value, *ends))
+    def interval(self, i: int, value: float, *, picked: bool = False) -> Estimate:
+        """Around the observed `value`. Being picked flatters an arm, so the cautious end is then at least its bound."""
+        cautious = self._limit(
+            self.engine, i, max(min(Z95, self.engine.run.credible), self.bound_score()) if picked else Z95, bound=picked
+        )
+        ends = cautious, self._limit(self.judgement.opposite, i, Z95)
+        sample, control = self.engine.evidence[self.claim.first + i], self.engine.evidence[self.claim.control]
+        none = 4 * (ROUNDING if self.question.relative else resolution(self.claim, sample, control))
+        apart = [value, *(end for end in ends if abs(end - value) > none)]
+        return Estimate(value, min(apart), max(apart))
 
     def needed(self) -> float:
         """The score that the recommended arm needs for a certificate, as far as is known."""
         decision, bar = self.engine.decision, self.judgement.bar
         needed = needed_score(self.engine, self.m, self.engine.arms[decision.arm], bar or 0.0)
-        return max(needed, self._selection()) if bar is None and decision.false_rate else needed
-
-    def _selection(self) -> float:
-        """The largest of so many chance scores exceeds this at the false rate, whatever the rule."""
-        return score_beyond(sidak(self.engine.decision.false_rate or 0.05, self.engine.run.arms))
+        return max(needed, decision.selection_bar) if bar is None and decision.false_rate else needed
 
     def bound_score(self) -> float:
-        """The score at which the recommended arm's bound is set.
-
-        The bar holds for targets at least as hard as the design's. Short of that, the rule has treated all arms as bad
-        ones, and one that is free of the rule must be met too. Where the bar is 0, that one alone will do.
-        """
-        if not self.judgement.passed:
-            return max(self._selection(), self.needed() if self.judgement.bar or self.engine.run.stop_early else 0.0)
-        return (
-            self.needed() if self.judgement.bar or self.engine.run.stop_early else min(self.needed(), self._selection())
-        )
+        """The bar holds for targets at least as hard as the design's. Short of that, one that is free of the rule must
+        be met too."""
+        decision = self.engine.decision
+        if self.judgement.passed:
+            return bound_score(self.engine, decision.arm)
+        return max(decision.selection_bar, self.needed() if self.judgement.bar or self.engine.run.stop_early else 0.0)
 
     def bound(self) -> float | None:
         """What the recommended arm is at least as good as."""
-        found = self._limit(self.engine, self.engine.decision.arm, self.bound_score())
+        found = self._limit(self.engine, self.engine.decision.arm, self.bound_score(), bound=True)
         return found if math.isfinite(found) else None
 
     @contextmanager
     def _trying(self, engine: Engine, i: int) -> Iterator[None]:
-        """Lets the claim's margin and the evidence of the arm and the control be changed meanwhile."""
-        claim, evidence = engine.claims[self.m], engine.evidence
-        rows = claim.first + i, claim.control
-        margin, kept = claim.margin, [evidence[row] for row in rows]
-        for row in rows:
-            evidence[row] = copy.copy(evidence[row])
+        """Lets the evidence of the arm and the control be changed meanwhile."""
+        rows = self.claim.first + i, self.claim.control
+        kept = [engine.evidence[row] for row in rows]
+        engine.evidence[rows[0]], engine.evidence[rows[1]] = map(copy.copy, kept)
         yield
-        claim.margin, evidence[rows[0]], evidence[rows[1]] = margin, *kept
+        engine.evidence[rows[0]], engine.evidence[rows[1]] = kept
 
-    def _limit(self, engine: Engine, i: int, z: float) -> float:
+    def _limit(self, engine: Engine, i: int, z: float, bound: bool = False) -> float:
         """The target against which the arm would have the score `z`."""
         claim, question = engine.claims[self.m], self.question
         turn = claim.sign * question.sign  # -1 for the opposite claim
-        pairs = self.judgement.pairs.get(claim.first + i) if question.relative else None
+        if not (claim.paired and question.relative):
+            margin = limit(engine, self.m, i, z, bound)
+            return turn * margin if question.controlled else claim.origin + claim.sign * margin
         with self._trying(engine, i):
             sample, control = engine.evidence[claim.first + i], engine.evidence[claim.control]
 
-            def to_spare(_: None, margin: float) -> float:
-                if pairs is None:
-                    claim.margin = margin
-                else:  # a relative margin is part of each difference
-                    factor = 1 + margin * math.copysign(1.0, control.mean)
-                    sample.mean, sample.m2, sample.m3 = pairs.combined(turn * np.array([1, -factor]))[1:]
-                return earned_score(engine, self.m, i) - z
+            def refolded(pairs: Joint, margin: float) -> float:
+                """A relative margin is part of each difference."""
+                _, sample.mean, sample.m2, sample.m3 = differences(pairs, margin)
+                return to_spare((engine, self.m, i, z, bound), 0.0)
 
-            distance, size = contrast(claim, sample, control)
-            step = abs(distance) + 3 * math.sqrt((sample.m2 + control.m2) / (sample.df + control.df + 1) / size)
-            step, least, most = step or abs(sample.mean) or 1.0, -math.inf, math.inf
-            if question.relative:  # the control's factor stays positive
-                step = min(1.0, step / (abs(control.mean) or step))
-                least, most = (-1, math.inf) if math.copysign(1, control.mean) > 0 else (-math.inf, 1)
-            elif self.question.model.binary or (claim.zero_one and not question.metric.derived):
-                least, most = (-1, 1) if question.controlled else (-claim.rate, 1 - claim.rate)
-            start = turn * question.target if question.controlled else 0.0
-            margin = falls_at(to_spare, None, start, step, least, most)
-        return turn * margin if question.controlled else claim.origin + claim.sign * margin
+            n, mean, m2, m3 = self.judgement.pairs[claim.first + i]
+            pairs, steps = Joint(n, turn * mean, m2, turn * m3), margins(claim, sample, control, True)
+            return turn * falls_at(refolded, pairs, turn * question.target, *steps)
 
     def more_needed(self) -> float | None:
         """About how many more observations of the recommended arm would do, if they were like those so far."""

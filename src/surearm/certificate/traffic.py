@@ -29,7 +29,6 @@ class Traffic(NamedTuple):
     by_round: bool
     steps: tuple[Step, ...]
     end: int | None  # the round or spend at which the experiment was ended early
-    rate: float | None = None  # of 0/1 outcomes, where so few of one kind came up that normal values are no guide
     as_asked: Traffic | None = None  # the same totals in the shares asked for, whose bar must be met too
 
     @property

@@ -67,7 +67,7 @@ class QuestionOptions:
     sigma: Annotated[float | None, Option(help="The known standard deviation. Left out, it is learnt.")] = None
     prior_mean: Annotated[float | None, Option(help="By default, the target.")] = None
     prior_sd: Annotated[float | None, Option(help="By default, sigma. 'inf' is flat.")] = None
-    delta: Annotated[float, Option(help="Posterior success is a probability of 1 - delta.")] = 0.01
+    delta: Annotated[float | None, Option(help="Posterior success is 1 - delta [default: half the false rate].")] = None
     false_rate: Annotated[str, Option(metavar="RATE|none", help="The most false certificates to allow.")] = "0.05"
     title: Annotated[str | None, Option(help="For reports.")] = None
 

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm.core.kernel import kernel
-from surearm.core.state import Claim, Evidence
+from surearm.core.state import Arms, Claim, Evidence, Run
+from surearm.limits import MAX_VALUE
 from surearm.stats.moments import Joint, merge_moments
 
-_ENOUGH_FOR_A_RATIO = 30  # observations, from which a ratio's bias is small beside its noise
+ROUNDING = 1e-13  # a difference under this share of the values is none
 
 
 @kernel
@@ -57,11 +58,26 @@ def _add_scatter(sample: Evidence, gap: float, weight: float, level: float) -> N
     """Gaps that differ between rounds are noise too, and all there is to see of it where rounds are tiny."""
     surprise = gap - sample.gap_sum / sample.weight
     sample.df += 1
-    if abs(surprise) > 1e-13 * level:  # rounding error is no spread
+    if abs(surprise) > ROUNDING * level:
         share = weight / (sample.weight + weight)
         between = surprise * surprise * sample.weight * share
         sample.m3 += surprise * (between * (1 - 2 * share) + 3 * (sample.round_m2 - share * sample.m2))
         sample.m2 += between
+
+
+@kernel
+def add_comparison(sums: Evidence, n: int, mean: float, control_n: int, control_mean: float) -> None:
+    """Add one round to the weighted sums. A `control_n` of 0 stands for a fixed target."""
+    other = n / (n + control_n) if control_n else 0.0  # w / c
+    mine = 1 - other  # w / n
+    weight = mine * n
+    sums.weight += weight
+    sums.gap_sum += weight * (mean - control_mean)
+    sums.control_sum += weight * control_mean
+    sums.arm_noise += weight * mine
+    sums.control_noise += weight * other
+    sums.arm_skew += weight * mine * mine
+    sums.control_skew += weight * other * other
 
 
 @kernel
@@ -73,21 +89,25 @@ def end_round(sample: Evidence, control: Evidence, compare: bool) -> None:
     sample.m3 += sample.round_m3
     sample.df += sample.round_count - 1
     if compare and control.round_count:
-        other = sample.round_count / (sample.round_count + control.round_count)  # w / c
-        mine = 1 - other  # w / n
-        weight = mine * sample.round_count
-        gap = sample.round_mean - control.round_mean
         if sample.weight > 0:
-            _add_scatter(sample, gap, weight, abs(sample.round_mean) + abs(control.round_mean))
-        sample.weight += weight
-        sample.gap_sum += weight * gap
-        sample.control_sum += weight * control.round_mean
-        sample.arm_noise += weight * mine
-        sample.control_noise += weight * other
-        sample.arm_skew += weight * mine * mine
-        sample.control_skew += weight * other * other
+            weight = sample.round_count * control.round_count / (sample.round_count + control.round_count)
+            level = abs(sample.round_mean) + abs(control.round_mean)
+            _add_scatter(sample, sample.round_mean - control.round_mean, weight, level)
+        add_comparison(sample, sample.round_count, sample.round_mean, control.round_count, control.round_mean)
     sample.round_count = 0
     sample.round_mean = sample.round_m2 = sample.round_m3 = 0.0
+
+
+@kernel
+def compare_with_control(run: Run, arms: Arms, claims: list[Claim], evidence: list[Evidence]) -> None:
+    """Move the open round's observations into the spreads and the comparisons."""
+    for m in range(run.claims):
+        claim = claims[m]
+        control = evidence[claim.control]
+        for place in range(run.listed):
+            if arms[place].listing != run.arms:
+                end_round(evidence[claim.first + arms[place].listing], control, True)
+        end_round(control, control, False)
 
 
 @kernel
@@ -97,17 +117,35 @@ def control_factor(claim: Claim, control: Evidence) -> float:
 
 
 @kernel
+def sign_in_doubt(n: int, mean: float, m2: float) -> bool:
+    """Whether a mean lies within three standard errors of 0, so that a relative margin could point either way."""
+    return (n * mean) ** 2 < 9 * m2
+
+
+@kernel
+def noise_factor(claim: Claim, control: Evidence) -> float:
+    """What the control's noise is multiplied by."""
+    if claim.relative and not claim.zero_one and sign_in_doubt(control.count, control.mean, control.m2):
+        return 1 + abs(claim.margin)
+    return control_factor(claim, control)
+
+
+@kernel
 def contrast(claim: Claim, sample: Evidence, control: Evidence) -> tuple[float, float]:
     """Return the estimated distance above the target, and the number of observations that it is worth."""
-    if not claim.within_rounds:
+    if not (claim.within_rounds or claim.weekdays):
         return sample.mean - claim.margin, float(sample.count)
     if sample.weight == 0:
         return 0.0, 0.0
-    factor = control_factor(claim, control)
-    needed = (factor - 1) * sample.control_sum / sample.weight if claim.relative else claim.margin
-    return sample.gap_sum / sample.weight - needed, sample.weight * sample.weight / (
-        sample.arm_noise + factor * factor * sample.control_noise
-    )
+    relative = (control_factor(claim, control) - 1) * sample.control_sum / sample.weight
+    size = sample.weight * sample.weight / (sample.arm_noise + sample.control_noise)
+    return sample.gap_sum / sample.weight - (relative if claim.relative else claim.margin), size
+
+
+@kernel
+def resolution(claim: Claim, sample: Evidence, control: Evidence) -> float:
+    """The greatest distance that is none: rounding error, or too small for its cube to be a number."""
+    return max(ROUNDING * (abs(claim.origin) + abs(sample.mean) + claim.paired * abs(control.mean)), 1 / MAX_VALUE)
 
 
 @kernel
@@ -129,6 +167,8 @@ def paired(claim: Claim, sample: Evidence, value: float, control: float, factor:
     `factor` takes a relative margin out of it. The commonest difference is found by Boyer and Moore's vote.
     """
     claim.low, claim.high = min(claim.low, value, control), max(claim.high, value, control)
+    if abs(value - control) <= ROUNDING * abs(control):
+        value = control
     gap = value - control
     if sample.votes == 0:
         sample.usual_gap = gap
@@ -150,12 +190,13 @@ def value_range(claim: Claim, sample: Evidence) -> float:
 class Adjustment:
     """The weights that turn a metric's columns into one number an observation.
 
-    A ratio is linearised around each arm's own ratio in a block (the delta method), and covariates are regressed out
-    with one slope for all arms (CUPED). A block is a round where arms are compared within rounds, or else all the data.
+    A ratio is linearised (the delta method), and covariates are regressed out with one slope for all arms (CUPED). A
+    block is a round where arms are compared within rounds, or else all the data. An arm's own ratio in one block would
+    be biased by 1 / n, which adds up over the blocks. So its level there is the block's, plus the arm's lead in all.
     """
 
     def __init__(self, ratio: bool, blocks: Mapping[tuple[int, Hashable], Joint]) -> None:
-        self._ratio, self._blocks = ratio, blocks
+        self._ratio = ratio
         arms: dict[int, list[Joint]] = {}
         for (block, _), joint in blocks.items():
             arms.setdefault(block, []).append(joint)
@@ -165,24 +206,32 @@ class Adjustment:
         within = sum((total.m2 for total in self._totals.values()), np.zeros_like(self._whole.m2))
         scales = np.sqrt(within.diagonal()[head:])
         scales[scales == 0] = 1.0
-        links = within[head:, :head] @ self._linearised(self._whole)[0] / scales
+        top, bottom = self._level(self._whole) if ratio else (0.0, 1.0)
+        links = within[head:, :head] @ np.array([1, -top])[:head] / (bottom or 1.0) / scales
         slopes, _, rank, _ = np.linalg.lstsq(within[head:, head:] / np.outer(scales, scales), links, rcond=1e-10)
         self._slopes = slopes / scales
         self.inflation = 1 + 2 * int(rank) / max(1, self._whole.n - int(rank) - len(blocks))  # slopes fit noise too
+        self._sums: dict[Hashable, NDArray[np.float64]] = {}  # by arm: its excess, its denominator, and that expected
+        for (block, arm), joint in blocks.items() if ratio else ():
+            level, denominator = self._level(self._totals[block])
+            sums = joint.n * np.array([joint.mean[0] - level * joint.mean[1], joint.mean[1], denominator])
+            self._sums[arm] = self._sums.get(arm, 0) + sums
 
-    def _linearised(self, joint: Joint) -> tuple[NDArray[np.float64], float]:
-        if not self._ratio:
-            return np.ones(1), 0.0
-        top, bottom = joint.mean[:2]
-        return (np.array([1, -top / bottom]) / bottom, float(top / bottom)) if bottom else (np.zeros(2), 0.0)
+    def _level(self, joint: Joint) -> tuple[float, float]:
+        """A block's ratio and mean denominator; those of all the data where it has none."""
+        top, bottom = (joint if joint.mean[1] else self._whole).mean[:2].tolist()
+        return top / (bottom or math.inf), bottom
 
-    def weights(self, block: int, arm: Hashable) -> tuple[NDArray[np.float64], float]:
-        """Return the columns' weights, and what to add."""
-        sample = self._blocks[block, arm]
-        sound = sample.n >= _ENOUGH_FOR_A_RATIO or len(self._totals) == 1
-        choices = [sample] * sound + [self._totals[block], self._whole]
-        head, offset = self._linearised(next((joint for joint in choices if joint.mean[1]), sample))
-        return np.r_[head, -self._slopes], offset + float(self._slopes @ self._whole.mean[len(head) :])
+    def weights(self, block: int, arm: Hashable) -> tuple[NDArray[np.float64], float] | None:
+        """Return the columns' weights, and what to add. An arm whose denominators are all 0 has no ratio."""
+        head, centre = np.ones(1), 0.0
+        if self._ratio:
+            (level, denominator), (excess, total, expected) = self._level(self._totals[block]), self._sums[arm].tolist()
+            if not (total and expected):
+                return None
+            centre = level + excess / total
+            head = np.array([1, -centre]) / (denominator * total / expected)
+        return np.r_[head, -self._slopes], centre + float(self._slopes @ self._whole.mean[len(head) :])
 
 
 def _merged(joints: Iterable[Joint]) -> Joint:

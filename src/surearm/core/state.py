@@ -28,6 +28,7 @@ class Evidence:
     m3: float = 0.0
     df: int = 0
     excluded: bool = False
+    part_of_a_week: bool = False  # some weekday has not been seen
     # The model's reading.
     score: float = 0.0  # Z: P(the arm beats the target) = Phi(score)
     effect: float = 0.0  # the distance above the target, in standard deviations of one observation
@@ -61,6 +62,7 @@ class Claim:
     control: Row
     within_rounds: bool  # arms are compared with the control round by round
     paired: bool  # or item by item
+    weekdays: Row  # where its rows for each weekday begin (see `weeks`); 0 unless the test lasts a week
     relative: bool
     margin: float
     sign: float
@@ -78,6 +80,7 @@ class Claim:
     pooled: bool = False  # an arm's score depends on the other arms
     blind: bool = True  # pooling has found no spread yet
     rarity: float = 0.0  # the squared skew that the arms show towards bad values
+    worst: float = 0.0  # about how far under their means the rare bad values lie
     contradicted: bool = False
     judged: float = 0.0  # the score of the arm that was judged last
     memory: Any = ()
@@ -121,6 +124,7 @@ class Run:
     index: Part
     afford: Part | None  # with prices or a test set, these two keep requests to what can be had (see `scarcity`)
     retire: Part | None
+    end_day: Part | None  # in a test of a week or more (see `weeks`)
     arms: int  # K: contenders only. The control, if any, is row K
     claims: int
     budget: int  # with `daily`, a forecast
@@ -173,10 +177,12 @@ class Decision:
     bar: float
     false_rate: float  # 0 where nothing is calibrated
     rule_free_bar: float  # one that holds under any rule, for a score
+    selection_bar: float  # what the best of so many chance scores exceeds at the false rate
     adaptive: bool
     calibrating: bool = False  # never stop, and keep the peak
     early: bool = False  # the experiment would end before its plan does
-    arm: int = -1
+    leader: int = -1
+    arm: int = -1  # the recommended one
     reason: int = 0
     score: float = 0.0
     evidence: float = 0.0  # what must exceed the bar; 0 without posterior success

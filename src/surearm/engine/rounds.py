@@ -2,7 +2,7 @@
 
 import math
 
-from surearm.core.contrast import end_round
+from surearm.core.contrast import compare_with_control
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import leader, priority, rerank
 from surearm.core.requests import prune, request
@@ -111,25 +111,22 @@ def has_run_out(engine: Engine) -> bool:
 
 
 @kernel
-def compare_with_control(engine: Engine) -> None:
-    """Move the open round's observations into the spreads and the comparisons."""
+def take_in_round(engine: Engine) -> None:
+    """Make the open round's observations part of each arm's contrast."""
     run, arms, claims, evidence, _ = engine
-    for m in range(run.claims):
-        claim = claims[m]
-        control = evidence[claim.control]
-        for place in range(run.listed):
-            if arms[place].listing != run.arms:
-                end_round(evidence[claim.first + arms[place].listing], control, True)
-        end_round(control, control, False)
+    if run.end_day:
+        invoke(run.end_day, run, arms, claims, evidence)
+    elif run.controlled:
+        compare_with_control(run, arms, claims, evidence)
 
 
 @kernel
 def close_round(engine: Engine) -> None:
     """Score what came in, and leave the arms that were asked for on the list."""
     run, arms = engine.run, engine.arms
-    if run.controlled:
-        compare_with_control(engine)
-    stale = run.pooled and _worth_pooling(engine)
+    if run.controlled or run.daily:
+        take_in_round(engine)
+    stale = bool(run.end_day) or (run.pooled and _worth_pooling(engine))
     if stale:
         refresh(engine)
     kept, run.repeat = 0, False

@@ -5,18 +5,22 @@ from statistics import fmean
 
 from surearm.certificate.goals import goal_of
 from surearm.core.state import ENDLESS, Arm, Decision, Engine, Evidence, Run
-from surearm.design import Design
-from surearm.engine import scarcity
-from surearm.stats.quantiles import score_beyond
+from surearm.design import WEEK, Design
+from surearm.engine import scarcity, weeks
+from surearm.stats.quantiles import score_beyond, sidak
 
 _MOST_FITS = 100  # ratios and covariates are fitted to all the data after each round, so rounds must be few
 
 
 def new_engine(design: Design, bar: float) -> Engine:
     prices = row_prices(design)
-    evidence = [Evidence() for _ in range(len(prices) * len(design.questions))]
+    evidence = [Evidence() for _ in range(evidence_rows(design))]
     arms, claims = [Arm(price=price) for price in prices], goal_of(design).claims(design)
     return Engine(new_run(design), arms, claims, evidence, new_decision(design, bar))
+
+
+def evidence_rows(design: Design) -> int:
+    return (len(design.contenders) + 1) * len(design.questions) * (1 + WEEK * design.weekly)
 
 
 def row_prices(design: Design) -> list[float]:
@@ -33,6 +37,7 @@ def new_decision(design: Design, bar: float) -> Decision:
         bar=bar,
         false_rate=rate,
         rule_free_bar=score_beyond(rate / 2 / len(design.contenders)) if rate else 0.0,
+        selection_bar=score_beyond(sidak(rate or 0.05, len(design.contenders))),
         adaptive=design.most_rounds != 1 and design.rule != "uniform",
     )
 
@@ -49,6 +54,7 @@ def new_run(design: Design) -> Run:
         index=rule.index,
         afford=scarcity.afford if scarce else None,
         retire=scarcity.retire if scarce else None,
+        end_day=weeks.end_day if design.weekly else None,
         arms=len(design.contenders),
         claims=len(claims),
         budget=math.floor(funds),

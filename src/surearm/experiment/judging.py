@@ -7,13 +7,13 @@ import numpy as np
 
 from surearm.certificate import order
 from surearm.certificate.bars import bar_for_the_data
-from surearm.certificate.decide import decide
-from surearm.certificate.judgement import Judgement, copied, passing
+from surearm.certificate.decide import decide, recommend
+from surearm.certificate.judgement import Judgement, copied, differences, passing
 from surearm.certificate.traffic import Traffic
 from surearm.core.scores import refresh
 from surearm.core.state import Engine
 from surearm.design import Design
-from surearm.engine.rounds import compare_with_control, has_run_out
+from surearm.engine.rounds import has_run_out, take_in_round
 from surearm.engine.start import new_engine
 from surearm.experiment.events import Calibrated
 from surearm.experiment.journal import Journal
@@ -21,7 +21,6 @@ from surearm.experiment.state import State
 from surearm.stats.moments import Joint, Summary
 lazy from surearm.simulation.calibration import calibrate, calibration_reps
 
-_FEW_EVENTS = 30  # for each arm
 _REFIT_EXCEEDANCES = 600  # a bar for one experiment's traffic serves no other, so it gets fewer runs
 
 
@@ -48,20 +47,7 @@ def _traffic(state: State) -> Traffic | None:
         return None
     cut_short = state.corrections.unspent and not run.stop_early
     end = (run.round if state.traffic.by_round else run.spent) if cut_short else None
-    traffic = state.traffic.traffic(end, stop_early=run.stop_early, foresee=run.stop_early and not run.daily)
-    return traffic and traffic._replace(rate=_sparse_rate(state))
-
-
-def _sparse_rate(state: State) -> float | None:
-    """The rules keep a control large enough for rates to be calibrated as normal values. Another split may not."""
-    claim, rows = state.engine.claims[0], state.engine.evidence[: state.run.arms + 1]
-    total = sum(sample.count for sample in rows)
-    if not (state.traffic.unasked and claim.within_rounds and state.design.question.model.binary):
-        return None
-    ones = round(abs(sum(sample.count * sample.mean for sample in rows)))
-    if min(ones, total - ones) > _FEW_EVENTS * len(rows):
-        return None
-    return 1 / (1 + 2 ** (round(2 * math.log2((total - ones + 0.5) / (ones + 0.5))) / 2))  # rounded, to share a bar
+    return state.traffic.traffic(end, stop_early=run.stop_early, foresee=run.stop_early and not run.daily)
 
 
 def bar_is_outdated(state: State) -> bool:
@@ -87,8 +73,10 @@ def bar_of(state: State) -> float:
 def weighed(state: State) -> Engine:
     """A copy of the engine with the open round counted in, decided against the bar in force."""
     engine = copied(state.engine)
-    if engine.run.controlled and state.progress.open:
-        compare_with_control(engine)
+    if state.progress.open:
+        take_in_round(engine)
+    if any(question.paired and question.relative for question in state.design.questions):
+        _settle_signs(state, engine)
     refresh(engine)
     engine.decision.early = engine.run.stop_early and not has_run_out(engine)
     if state.design.false_rate is not None:  # without one, the criterion is the paper's as it is
@@ -98,12 +86,21 @@ def weighed(state: State) -> Engine:
     return engine
 
 
+def _settle_signs(state: State, engine: Engine) -> None:
+    """Pairs were taken in by the sign that the control's mean had at the time."""
+    for row, pairs in _paired_moments(state)[0].items():
+        question, sample = state.design.questions[row // len(engine.arms)], engine.evidence[row]
+        if question.relative and question.target:
+            _, sample.mean, sample.m2, sample.m3 = differences(pairs, question.target)
+
+
 def _note_shortfalls(state: State, engine: Engine) -> None:
     """Correcting the data behind a certificate cannot be a way to earn it, so that arm is spared."""
     run, corrections = engine.run, state.corrections
+    unspent = corrections.unspent + run.daily * state.progress.empty  # days that passed empty at the end were not run
     for name, arm in zip(state.design.contenders if state.progress.finished else (), engine.arms, strict=False):
         if name != corrections.certified:
-            later = round(corrections.unspent / arm.price * math.sqrt(run.worth))
+            later = round(unspent / arm.price * math.sqrt(run.worth))
             arm.missing = min(run.items - arm.count, max(0, corrections.planned.get(name, 0) - arm.count) + later)
 
 
@@ -128,6 +125,8 @@ def judge(journal: Journal) -> Judgement:
         for name, arm in zip(design.contenders, engine.arms, strict=False):
             arm.unplanned = name not in passed and name != state.corrections.certified
         decide(engine, True)
+    if finished:
+        recommend(*engine)
     return Judgement(design, engine, bar, finished, *_paired_moments(state))
 
 

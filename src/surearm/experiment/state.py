@@ -254,6 +254,8 @@ class State:
                 n, mean, m2, m3 = moments
             elif m in self._adjustments and isinstance(moments, Joint):
                 weights = self._adjustments[m].weights(round_number * claim.within_rounds, group.arm)
+                if weights is None:
+                    continue
                 n, mean, m2, m3 = moments.combined(*weights)
             else:
                 self.stale = True

@@ -34,6 +34,10 @@ class Bernoulli(Model):
             raise InputError(f"with 0/1 outcomes the target is a rate from 0.0001 to 0.9999, not {question.target:g}")
         return self.parts(_score)
 
+    @property
+    def version(self) -> int:
+        return 2
+
     def complete(self, summary: Summary, bad_tail: float) -> Summary:
         """A rate may be rounded, if the nearest count of successes would print the same and the rounding is slight."""
         successes = round(summary.n * summary.mean)
@@ -47,15 +51,15 @@ class Bernoulli(Model):
 
     def for_calibration(self, question: Question) -> tuple[Model, float]:
         """The control's rate is unknown, and no one rate gives a bar that is safe at all others. Normal values do."""
-        return (Gaussian(sigma=1), 0.0) if question.controlled else (self, question.good_rate)
+        return (Gaussian(), 0.0) if question.controlled else (self, question.good_rate)
 
 
 @dataclass(slots=True)
 class _Memo:
     """The last exact score. With rare events, most arms of a round are alike."""
 
-    count: int = 0
-    good: int = 0
+    a: float = 0.0
+    b: float = 0.0
     level: float = 0.0
     score: float = 0.0
 
@@ -65,16 +69,20 @@ _memo = declare(_Memo)
 
 @kernel
 def _score(claim: Claim, sample: Evidence, control: Evidence) -> None:
-    good, level = math.floor(sample.count * (sample.mean + claim.rate) + 0.5), claim.rate + claim.margin
-    a, b = good + level, sample.count - good + 1 - level
-    sample.size = sample.count
-    sample.effect = sample.mean / math.sqrt(claim.rate * (1 - claim.rate))
+    """The prior makes a few flawless observations look certain where the target is near 0 or 1. So a certificate rests
+    on the exact binomial test, which is the same tail without the prior's share of a success."""
+    distance, sample.size = contrast(claim, sample, control)
+    n, level = math.floor(sample.size + 0.5), claim.rate + claim.margin
+    good = math.floor(n * (distance + level) + 0.5)
+    tested = claim.exact and claim.calibrated and good > n * level
+    a, b = (float(good), n - good + 1.0) if tested else (good + level, n - good + 1 - level)
+    sample.effect = distance / math.sqrt(claim.rate * (1 - claim.rate))
     if min(a, b) >= (2000 if claim.exact else 1):
         sample.score = saddlepoint_score(a, b, level)
         return
     memo = _memo(claim)
-    if memo.count != sample.count or memo.good != good or memo.level != level:
-        memo.count, memo.good, memo.level, memo.score = sample.count, good, level, exact_score(a, b, level)
+    if memo.a != a or memo.b != b or memo.level != level:
+        memo.a, memo.b, memo.level, memo.score = a, b, level, exact_score(a, b, level)
     sample.score = memo.score
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from surearm import checks
-from surearm.core.contrast import contrast
+from surearm.core.contrast import contrast, contrast_moments, noise_factor
 from surearm.core.kernel import kernel
 from surearm.core.state import Claim, Evidence
 from surearm.errors import InputError
@@ -43,7 +43,7 @@ class Gaussian(Model):
 
     @property
     def version(self) -> int:
-        return 2 if self.sigma is None else 1
+        return 3 if self.sigma is None else 2
 
     def _prior_shift(self, question: Question) -> float:
         """How far the prior mean is on the good side of the target."""
@@ -83,6 +83,8 @@ def _score(claim: Claim, sample: Evidence, control: Evidence) -> None:
     distance, size = contrast(claim, sample, control)
     weight = size + claim.prior_weight
     sample.size = size
+    if claim.relative and size:
+        distance /= math.sqrt(contrast_moments(sample, noise_factor(claim, control), size, 1.0, 0.0, 1.0, 0.0)[0])
     sample.effect = distance / claim.sigma
     sample.score = (claim.prior_sum + size * distance) / (claim.sigma * math.sqrt(weight)) if weight > 0 else 0.0
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from surearm.core.contrast import contrast, contrast_moments, control_factor, value_range
+from surearm.core.contrast import contrast, contrast_moments, noise_factor, resolution, value_range
 from surearm.core.kernel import declare, kernel
 from surearm.core.state import Claim, Evidence
 from surearm.models.base import judge_by_score
@@ -23,7 +23,8 @@ class Pool:
 
     variance: float = 0.0
     skew: float = 0.0  # the third moment over the variance
-    span: float = 0.0  # while no arm shows any spread: how far from the target the furthest lies
+    repeats: int = 0  # while no arm shows any spread: how often values came again,
+    span: float = 0.0  # and how far from the target lies the furthest that may be a rare one
     unaided: bool = False
     too_wide: bool = False  # for a stated sigma; the rest is then worked out only when it is needed
     known: bool = False
@@ -33,11 +34,17 @@ pool_of = declare(Pool)
 
 
 @kernel
+def _end(claim: Claim) -> int:
+    """Of the rows that are pooled. A paired control's holds its values, where the others' hold differences."""
+    return claim.control + (not claim.paired)
+
+
+@kernel
 def pool(claim: Claim, evidence: list[Evidence]) -> None:
     shared = pool_of(claim)
     m2 = m3 = widest = 0.0
     df = 0
-    for i in range(claim.first, claim.control + 1):
+    for i in range(claim.first, _end(claim)):
         sample = evidence[i]
         if sample.df > 0 and not sample.excluded:
             m2 += sample.m2
@@ -45,16 +52,13 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
             df += sample.df
             if sample.m2 > widest * sample.df:
                 widest = sample.m2 / sample.df
-    shared.variance = shared.skew = claim.rarity = 0.0
+    shared.variance = shared.skew = claim.rarity = claim.worst = 0.0
     claim.blind = m2 == 0
     if claim.blind:
-        shared.span = 0.0
-        for i in range(claim.first, claim.control):
-            if not evidence[i].excluded and evidence[i].count:
-                shared.span = max(shared.span, abs(contrast(claim, evidence[i], evidence[claim.control])[0]))
+        shared.repeats, shared.span = df, _span(claim, evidence)
         return
     calm_m2, calm_df = 0.0, 0
-    for i in range(claim.first, claim.control + 1):
+    for i in range(claim.first, _end(claim)):
         sample = evidence[i]
         calm = (sample.m2 * df <= m2 * sample.df) & (not sample.excluded)  # a branch here would be a coin toss
         calm_m2 += calm * sample.m2
@@ -63,6 +67,7 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
         m2, m3 = _capped_moments(claim, evidence, _WIDE * calm_m2 / calm_df, widest)
     shared.variance = m2 / df
     shared.skew = m3 / m2
+    claim.worst = -shared.skew
     third = min(0.0, shared.skew * shared.variance)
     for i in range(claim.first, claim.control if claim.sign < 0 else 0):
         sample = evidence[i]
@@ -74,20 +79,43 @@ def pool(claim: Claim, evidence: list[Evidence]) -> None:
 
 
 @kernel
+def _span(claim: Claim, evidence: list[Evidence]) -> float:
+    """An arm's only value may be a rare one that any could have; unless each is seen to keep to a level of its own."""
+    span, low, high = 0.0, math.inf, -math.inf
+    for i in range(claim.first, claim.control):
+        if evidence[i].count > 1 and not evidence[i].excluded:
+            low, high = min(low, evidence[i].mean), max(high, evidence[i].mean)
+        elif evidence[i].count and not evidence[i].excluded:
+            span = max(span, abs(contrast(claim, evidence[i], evidence[claim.control])[0]))
+    return 0.0 if low < high else span
+
+
+@kernel
 def _capped_moments(claim: Claim, evidence: list[Evidence], cap: float, widest: float) -> tuple[float, float]:
-    """Sum the moments with wide arms scaled down, unless rare bad values make them wide: those warn of the rest."""
-    m2 = m3 = 0.0
-    for i in range(claim.first, claim.control + 1):
+    """Sum the moments with wide arms scaled down, unless rare bad values make them wide: those warn of the rest.
+
+    One arm's do not if they are so large that, were they just common enough to sink the leader, not even one would be
+    expected in all the data. No experiment of this size could rule those out.
+    """
+    wide, count, lead = 0, 0, 0.0
+    for i in range(claim.first, _end(claim)):
         sample = evidence[i]
         if sample.df > 0 and not sample.excluded:
-            scale = 1.0
-            variance = sample.m2 / sample.df
+            wide, count = wide + (sample.m2 > cap * sample.df), count + sample.count
+            lead = max(lead, contrast(claim, sample, evidence[claim.control])[0]) if i < claim.control else lead
+    m2 = m3 = 0.0
+    for i in range(claim.first, _end(claim)):
+        sample = evidence[i]
+        if sample.df > 0 and not sample.excluded:
+            scale, variance, third = 1.0, sample.m2 / sample.df, sample.m3
             if variance > cap:
-                skew = sample.m3 / (sample.m2 * math.sqrt(sample.m2 / sample.count))
-                if skew > -1.5 or (variance == widest and skew * skew < sample.count / 2):
+                skew = third / (sample.m2 * math.sqrt(sample.m2 / sample.count))
+                if wide == 1 and 0 < count * lead < -third / sample.m2:
+                    scale, third = cap / variance, 0.0
+                elif skew > -1.5 or (variance == widest and skew * skew < sample.count / 2):
                     scale = cap / variance
             m2 += scale * sample.m2
-            m3 += scale * math.sqrt(scale) * sample.m3
+            m3 += scale * math.sqrt(scale) * third
     return m2, m3
 
 
@@ -136,9 +164,17 @@ def read(claim: Claim, sample: Evidence, control: Evidence, prior_sum: float) ->
     if size == 0:
         return 0.0, math.sqrt(variance), size, 0.0
     count = min(sample.count, control.count) if claim.within_rounds else sample.count
+    if abs(distance) <= resolution(claim, sample, control):
+        distance = 0.0
+    reach = value_range(claim, sample)
     if variance == 0:
-        reach = value_range(claim, sample) or abs(distance) + max(shared.span, abs(distance))
-        z = unseen_score(distance, count, reach) if abs(distance) > 1e-13 * abs(sample.mean) else 0.0
+        z = 0.0
+        if distance and reach:
+            z = unseen_score(distance, count, reach)
+        elif distance and shared.span > abs(distance):
+            z = unseen_score(distance, count, abs(distance) + shared.span)
+        elif distance:  # all that is to rule out is the toss of a coin, and every arm's repeats speak against that
+            z = unseen_score(distance, 1 + (max(count - 1, shared.repeats) if count > 1 else 0), 2 * abs(distance))
         return z, 0.0, size, z / math.sqrt(size + 1)
     third = min(sample.m3 / sample.count, shared.skew * variance)
     if claim.sign < 0 and distance > 0:
@@ -146,7 +182,7 @@ def read(claim: Claim, sample: Evidence, control: Evidence, prior_sum: float) ->
     if claim.within_rounds:
         other = _variance(shared, control, borrowed)
         other_third = max(0.0, control.m3 / control.count, shared.skew * other)  # its skew never excuses the arm's
-        factor = control_factor(claim, control)
+        factor = noise_factor(claim, control)
         variance, third = contrast_moments(sample, factor, size, variance, third, other, other_third)
     sd = math.sqrt(variance)
     total = prior_sum + size * distance
@@ -156,7 +192,6 @@ def read(claim: Claim, sample: Evidence, control: Evidence, prior_sum: float) ->
         if third < 0 and x > 1e-5:
             square *= 2 * (x - math.log1p(x)) / (x * x)
         square /= 1 + square / (2 * sample.count)  # as Student's t does: few observations cannot give certainty
-        reach = value_range(claim, sample)
         if reach and distance * count < reach * (square + 3):
             square = min(square, unseen_score(distance, count, reach) ** 2)
     return math.copysign(math.sqrt(square), total), sd, size, distance / sd

@@ -8,7 +8,6 @@ from surearm.certificate.judgement import Judgement
 from surearm.certificate.limits import Limits
 from surearm.report.findings import ArmResult, GuardrailResult
 from surearm.stats.intervals import Estimate
-from surearm.stats.quantiles import Z95, score_beyond, sidak
 
 _UNEVEN = 1.2  # the ratio of two arms' counts from which a split is not even
 
@@ -29,6 +28,7 @@ class Conclusion:
             "score": decision.score,
             "posterior_success": decision.arm >= 0 and decision.score >= self.run.credible,
             "certified": bool(judgement.passed),
+            "decision": judgement.outcome,
             "reason": judgement.reason,
             "passed": tuple(names[i] for i in judgement.passed),
             "evidence": decision.evidence,
@@ -39,11 +39,16 @@ class Conclusion:
             **(self._recommended() if decision.arm >= 0 else {}),
         }
 
-    def _interval(self, m: int, i: int, z: float = Z95) -> Estimate | None:
+    def _interval(self, m: int, i: int, *, picked: bool = False) -> Estimate | None:
         """Of the figure that the claim is about."""
         question, estimates = self.design.questions[m], self.estimates[m]
         seen = estimates.lifts(i)[question.relative] if question.controlled else estimates.mean(i)
-        return self.limits[m].interval(i, seen.value, z) if seen and estimates.evidence[i].size else None
+        sample = estimates.evidence[i]
+        if not (seen and sample.size):
+            return None
+        over_the_week = sample.weight and not question.controlled
+        value = question.origin + question.sign * sample.gap_sum / sample.weight if over_the_week else seen.value
+        return self.limits[m].interval(i, value, picked=picked)
 
     def _arm(self, name: str, i: int) -> ArmResult:
         mean, judged = self.estimates[0].mean(i), i < self.run.arms and self.engine.evidence[i].size > 0
@@ -64,7 +69,7 @@ class Conclusion:
         more = [0 if held else limits.more_needed() for held, limits in zip(holds, self.limits, strict=True)]
         return {
             "bound": outcome.bound(),
-            "interval": self._interval(0, i, max(outcome.bound_score(), min(Z95, self.run.credible))),
+            "interval": self._interval(0, i, picked=True),
             "outcome_holds": holds[0],
             "guardrails": tuple(self._guardrail(m, holds[m]) for m in range(1, self.run.claims)),
             "more_needed": None if passed or None in more else math.ceil(max(filter(None, more), default=0)),
@@ -73,7 +78,7 @@ class Conclusion:
 
     def _beyond_chance(self) -> float:
         """Posterior success, and the bound on the best of so many chance scores."""
-        return max(self.run.credible, score_beyond(sidak(self.design.false_rate or 0.05, self.run.arms)))
+        return max(self.run.credible, self.decision.selection_bar)
 
     def _guardrail(self, m: int, holds: bool) -> GuardrailResult:
         i, good = self.decision.arm, self._beyond_chance()

@@ -71,9 +71,10 @@ class Point(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class Findings:
     """
-    arm: the recommended arm, which has the largest `score` (the paper's Z); None without data.
+    arm: the recommended arm: of those that pass, the one with the best bound; else the leader. None without data.
     posterior_success: the paper's event, `probability` >= 1 - delta. It is no error rate.
     certified: the verdict to act on: posterior success, and `evidence` above the calibrated `bar`, once `done`.
+    decision: "certified"; "rejected", where every arm is shown to fall short or to break a guardrail; or "undecided".
     reason: "certified", "running", or the first condition that the arm fails (see `certificate.decide`).
     hopeless: the experiment stopped early because no arm was likely to pass.
     passed: every arm that earns a certificate, the recommended one first.
@@ -91,6 +92,7 @@ class Findings:
     score: float
     posterior_success: bool
     certified: bool
+    decision: str
     reason: str
     evidence: float
     bar: float | None

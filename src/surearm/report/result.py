@@ -32,6 +32,7 @@ class Result(Findings, Reportable):
         names = (
             "verdict",
             "certified",
+            "decision",
             "reason",
             "arm",
             "probability",

@@ -33,6 +33,11 @@ def withheld(judgement: Judgement) -> Iterator[str]:
                 "The evidence passes only with data that nobody asked for, told once the last round was issued or the "
                 "budget spent. That earns no certificate, since enough looks would give one by chance."
             )
+        case "part of a week":
+            yield (
+                f"'{name}' was not measured on every day of the week. That earns no certificate, since it may do worse "
+                "on the others."
+            )
         case "unseen values":
             yield (
                 f"The experiment ended early, and {arm.count:,} observations of '{name}' are too few to rule out rare "

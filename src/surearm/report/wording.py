@@ -147,7 +147,7 @@ def _effect(result: Findings, value: float, rounding: Rounding | None = None) ->
             return f"{scale.text(value / (value - 1), width, rounding)} slower"
         return f"{scale.text(value, width, rounding) if value < 1 else 'far'} faster"
     size = scale.text(abs(value), width, rounding)
-    if base := _control_level(result):
+    if not rounding and (base := _control_level(result)):  # a limit over an observed mean would be no limit
         other, factor = (scales.difference(question, result.rates), base) if question.relative else (PERCENT, 1 / base)
         size += f" ({other.text(abs(value) * factor, width * factor, rounding)})"
     return f"{size} {'higher' if (value >= 0) == (question.sign > 0) else 'lower'}"

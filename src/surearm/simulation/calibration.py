@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,13 +34,6 @@ def calibration_reps(design: Design) -> int:
     return max(2_000, math.ceil(exceedances / design.false_rate))
 
 
-def _at_rate(design: Design, null: Design, rate: float) -> tuple[Design, Any]:
-    """The same for 0/1 outcomes against a control that has this rate."""
-    question = {name: getattr(design, name) for name in ("model", "target", "direction", "relative")}
-    level = rate + design.question.sign * design.target * (rate if design.relative else 1.0)
-    return null.replace(**question), [min(1.0, max(0.0, level))] * len(design.contenders) + [rate]
-
-
 class Null:
     """A design's runs with no good arm. The first runs are always the same, so a rough bar is refined at no loss.
 
@@ -55,12 +47,9 @@ class Null:
         workers: int | None = None,
         executor: Executor | None = None,
     ) -> None:
-        within_rounds = sum(question.controlled and not question.paired for question in design.questions)
-        self.rate, self.reps = design.rate_to_calibrate(within_rounds), calibration_reps(design)
+        self.rate, self.reps = design.false_rate or 0.0, calibration_reps(design)
         self._traffic, self._spread = traffic, (workers, executor)
         self._worlds = goal_of(design).null_worlds(design)
-        if traffic and traffic.rate:
-            self._worlds.append(NullWorld(*_at_rate(design, self._worlds[0].design, traffic.rate)))
         self._runs: dict[Design, NDArray[np.float64]] = {}
         self._exact = self._for_the_plan(design) if design.fixed_split else None
 

@@ -43,17 +43,20 @@ def layout(state: type) -> np.dtype[np.void]:
 
 
 RUN, ARM, CLAIM, EVIDENCE, TRUTH = (numba.from_dtype(layout(state)) for state in (Run, Arm, Claim, Evidence, Truth))
+DECISION = numba.from_dtype(layout(Decision))
 _STATE = RUN, ARM[::1], CLAIM[::1], EVIDENCE[::1]
 _WORLD = TRUTH[::1], numba.float64[::1], numba.from_dtype(loop.SETUP), numba.from_dtype(loop.STEP)[::1]
 _LOOP = numba.void(
     *_STATE,
-    numba.from_dtype(layout(Decision)),
+    DECISION,
     *(numba.int64[::1], numba.int64[::1]),
     *_WORLD,
     *(numba.float64[:, ::1], numba.boolean[:, ::1]),
     *(numba.from_dtype(loop.OUTCOME)[::1], numba.int64[::1], numba.boolean[::1]),
 )
 _SIGNATURES = {
+    "recommend": numba.void(*_STATE, DECISION),
+    "end_day": numba.void(*_STATE),
     "serve": numba.void(*_STATE, *_WORLD),
     **dict.fromkeys(("allocate", "afford", "retire"), numba.void(RUN, ARM[::1])),
     "index": numba.float64(RUN, ARM),

@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks
+from surearm.certificate.decide import recommend
 from surearm.certificate.goals import goal_of
 from surearm.certificate.traffic import Traffic
 from surearm.core.state import ENDLESS, Arm, Claim, Evidence
 from surearm.design import Design
-from surearm.engine.start import new_decision, new_run, row_prices
+from surearm.engine.start import evidence_rows, new_decision, new_run, row_prices
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.models.base import Question
@@ -60,12 +61,12 @@ class _Machine:
         run.seed, decision.calibrating = job.seed, job.bar is None
         arms = compiler.records([Arm()]).repeat(run.arms + 1)
         arms["price"] = row_prices(design)
-        evidence = compiler.records([Evidence()]).repeat(len(arms) * len(claims))
+        evidence = compiler.records([Evidence()]).repeat(evidence_rows(design))
         self.state = [compiler.records([run]), compiler.records([decision]), arms, compiler.records(claims), evidence]
         self.blank = np.concatenate([part.view(np.int64) for part in self.state])
         self.start = self.blank[: np.flatnonzero(self.blank)[-1] + 1]
         self.buffer = np.concatenate([each.buffer for each in world.metrics]) if world.guardrails else world.buffer
-        self.truths = compiler.records([Truth()]).repeat(len(evidence))
+        self.truths = compiler.records([Truth()]).repeat(len(arms) * len(claims))
         offset = 0
         for claim, question, each in zip(claims, design.questions, world.metrics, strict=True):
             self._lay_out(self.truths[claim.first : claim.control + 1], claim, question, each, offset)
@@ -74,9 +75,10 @@ class _Machine:
         self.steps = np.array(list(traffic.steps), loop.STEP)
         plain = not (job.until or traffic.steps or world.drift or world.guardrails or design.question.paired)
         serve = 0 if plain and world.noise != PULLS else compiler.address(loop.serve, "serve")
+        choose = compiler.address(recommend, "recommend") if job.bar is not None and run.arms > 1 else 0
         limits = job.until or ENDLESS, traffic.end or ENDLESS, traffic.by_round
         self.setup = np.array(
-            [(0, *limits, design.question.sign * world.drift, design.price_unit, serve, 0, 0, 1)], loop.SETUP
+            [(0, *limits, design.question.sign * world.drift, design.price_unit, serve, choose, 0, 0, 1)], loop.SETUP
         )
         self.fixed = self._draw_means(0, 1) if world.fixed else None
 

@@ -32,7 +32,8 @@ SETUP = np.dtype(
         ("by_round", "?"),
         ("drift", "f8"),
         ("unit", "f8"),
-        ("serve", "i8"),  # the address of `serve`, or 0 where it is not needed
+        ("serve", "i8"),  # the addresses of these two kernels, or 0 where one is not needed
+        ("recommend", "i8"),
         ("before", "i8"),  # the spend at the last request
         ("step", "i8"),  # the next step of traffic, and the scale that holds until then
         ("scale", "f8"),
@@ -163,6 +164,8 @@ def repeat(
         for i in range(len(truths) if rep == 0 or len(means) > 1 or truths[0].noise == PATH or run.claims > 1 else 0):
             truth = truths[i]
             truth.mean, truth.base, truth.depth, truth.height = means[row, i], means[row, truth.control], 0, 0.0
+        for m in range(run.claims if run.paired else 0):  # the control's values are drawn only within differences
+            evidence[claims[m].control].mean = means[row, claims[m].control]
         setup.step, setup.scale, setup.before = 0, 1.0, -1
         while not run.finished and run.spent < setup.until and (run.round if setup.by_round else run.spent) < setup.end:
             if stop[0] or run.faulty:
@@ -177,6 +180,8 @@ def repeat(
             return
         outcome = outcomes[rep]
         outcome.certified = decide(engine, run.budget > 0)
+        if outcome.certified and setup.recommend:
+            invoke(setup.recommend, run, arms, claims, evidence, decision)
         outcome.score, outcome.spent = decision.score, (run.paid if run.scarce else run.spent) * setup.unit
         outcome.evidence = decision.peak if decision.calibrating else decision.evidence
         outcome.good = decision.arm >= 0 and good[row, decision.arm]

@@ -303,8 +303,9 @@ def single_values(metric: Metric, columns: list[Columns]) -> tuple[list[Vector],
     adjustment = Adjustment(metric.per is not None, {(0, i): Joint.of_values(own) for i, own in enumerate(rows)})
     adjusted, plain, head = [], [], 1 + (metric.per is not None)
     for i, own in enumerate(rows):
-        weights, _ = adjustment.weights(0, i)
-        centred = weights @ (own - own.mean(axis=1, keepdims=True))
+        if (found := adjustment.weights(0, i)) is None:
+            raise InputError(f"one arm's {metric.per!r} adds up to 0, so it has no ratio; leave that arm out")
+        centred = found[0] @ (own - own.mean(axis=1, keepdims=True))
         plain.append(np.full(own.shape[1], own[0].sum() / (own[1].sum() if head > 1 else own.shape[1])))
         adjusted.append(plain[-1] + centred)
     return adjusted, plain

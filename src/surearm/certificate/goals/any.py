@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from surearm.certificate.goals.base import Goal, NullWorld
 from surearm.core.state import Claim
-from surearm.design import Design, Guardrail
+from surearm.design import WEEK, Design, Guardrail
 from surearm.metric import Metric
 from surearm.models.base import Question
 from surearm.models.gaussian import Gaussian
@@ -24,6 +24,7 @@ def claims(design: Design) -> list[Claim]:
             control=(place + 1) * rows - 1,
             within_rounds=question.controlled and not question.paired,
             paired=question.paired,
+            weekdays=(len(design.questions) + WEEK * place) * rows if design.weekly else 0,
             relative=relative,
             margin=question.target if question.controlled and relative == question.relative else 0.0,
             sign=question.sign,
@@ -39,21 +40,25 @@ def claims(design: Design) -> list[Claim]:
 
 
 def null_worlds(design: Design) -> list[NullWorld]:
-    return [_null_world(design, place) for place in range(len(design.questions))]
+    """A certificate needs every claim, so the worst case for one is where arms are far ahead on all others."""
+    return [_null_world(design, question) for question in design.questions]
 
 
-def _null_world(design: Design, place: int) -> NullWorld:
+def _null_world(design: Design, question: Question) -> NullWorld:
     """The plainest design that has the same bar for one claim, and means that are all at its target.
 
-    A certificate needs every claim, so the worst case for one is where arms are far ahead on all others.
+    Noise that the arms share lowers the largest of their scores, so the control is given next to none. Only a stated
+    sigma says that it has as much as they, unless a relative margin scales it or arms may fail different claims.
     """
-    question, arms = design.questions[place], len(design.arms)
+    arms, sigma = len(design.arms), None
     model, target = question.model.for_calibration(question)
-    costs = design.costs and {str(row): design.price(arm) for arm, row in design.rows.items()}
+    alike = getattr(model, "sigma", None) and not (question.relative or design.guardrails)
+    if question.controlled and not (question.paired or alike):
+        model, sigma = Gaussian(), [1.0] * (arms - 1) + [1e-3]
     null = design.replace(
         arms=arms,
         control=None if design.control is None else str(arms - 1),
-        costs=costs,
+        costs=design.costs and {str(row): design.price(arm) for arm, row in design.rows.items()},
         items=design.item_count,
         **{"model": model, "target": target, "direction": "above", "relative": False},
         **{"metric": Metric(), "guardrails": (), "user": None, "title": None},
@@ -62,11 +67,7 @@ def _null_world(design: Design, place: int) -> NullWorld:
         limit = Guardrail("limited", target, model=model, fixed=True)
         null = null.replace(model=Gaussian(1), target=0, guardrails=[limit])
         return NullWorld(null, {"value": [1e3] * (arms - 1) + [0], "limited": [target] * arms})
-    if not question.relative or question.paired:
-        return NullWorld(null, [target] * arms)
-    control = 1e3 * (getattr(model, "sigma", None) or 1.0)  # so far from 0 that its sign is never in doubt
-    null = null.replace(target=question.target, direction="above" if question.sign > 0 else "below", relative=True)
-    return NullWorld(null, [control * (1 + question.sign * question.target)] * (arms - 1) + [control])
+    return NullWorld(null, [target] * arms, sigma)
 
 
 def good_arms(design: Design, means: Sequence[NDArray[np.float64]]) -> NDArray[np.bool_]:
