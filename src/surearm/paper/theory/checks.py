@@ -67,6 +67,15 @@ def budget(value: object, arms: int) -> int:
     return result
 
 
+def counts(given: ArrayLike, arms: int) -> Floats:
+    values = np.full(arms, number("counts", given)) if np.isscalar(given) else per_arm("counts", given)
+    if values.size != arms:
+        raise InputError(f"counts and means must have the same length, not {values.size:,} and {arms:,}.")
+    if (bad := values[(values < 1) | (values % 1 != 0)]).size:
+        raise InputError(f"counts must be whole numbers, 1 or more, not {bad[0]:g}.")
+    return values
+
+
 def sign(direction: str) -> int:
     if direction not in ("above", "below"):
         raise InputError(f"direction must be 'above' or 'below', not {direction!r}.")

@@ -1,44 +1,39 @@
-"""What HTG, sequential halving and uniform sampling each guarantee, and the family that sets them apart."""
+"""What HTG, sequential halving, uniform sampling and a z-test guarantee, and the family that sets the rules apart."""
 
 import math
 from dataclasses import dataclass
-from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
 from surearm.paper.theory import checks
-from surearm.paper.theory.complexity import complexities, complexities_of
-from surearm.paper.theory.problem import Options, Problem, probability
+from surearm.paper.theory.checks import Floats
+from surearm.paper.theory.problem import Problem, complexities, probability
 
 
-def htg_cutoff(means: ArrayLike, sigma: float = 1.0, **options: Unpack[Options]) -> int:
+def htg_cutoff(problem: Problem) -> int:
     """Return the budget below which HTG samples round-robin (T_cut). Only the number of means matters."""
-    return _cutoff(Problem.of(means, sigma, needs_good_arm=False, **options))
+    return 3 * problem.arms * max(math.ceil(problem.prior_weight), problem.halvings + 1)
 
 
-def htg_offset(means: ArrayLike, sigma: float = 1.0, **options: Unpack[Options]) -> float:
+def htg_offset(problem: Problem) -> float:
     """Return the budget at which the exponential decay of HTG's guarantee starts (T_0, equation 10)."""
-    cutoff, delay, _ = _htg_terms(Problem.of(means, sigma, **options))
+    cutoff, delay, _ = _htg_terms(problem)
     return cutoff + delay
 
 
-def htg_failure_bound(
-    means: ArrayLike, sigma: float = 1.0, *, budget: float, log: bool = False, **options: Unpack[Options]
-) -> float:
+def htg_failure_bound(problem: Problem, *, budget: float, log: bool = False) -> float:
     """Return an upper bound on HTG's chance of failure (Theorem 1)."""
-    problem = Problem.of(means, sigma, **options)
     total = checks.budget(budget, problem.arms)
     cutoff, delay, complexity = _htg_terms(problem)
     return probability(math.log(2 * problem.arms * total) - max(0, total - cutoff - delay) / (192 * complexity), log)
 
 
-def htg_budget(means: ArrayLike, sigma: float = 1.0, *, failure: float, **options: Unpack[Options]) -> int:
+def htg_budget(problem: Problem, *, failure: float) -> int:
     """Return the least budget at which Theorem 1 holds HTG's chance of failure to `failure` (equation 12)."""
-    problem = Problem.of(means, sigma, **options)
     level = checks.log_inverse(failure)
     cutoff, delay, complexity = _htg_terms(problem)
     # The right side of (12) grows with the budget, so iterating it from below stops at the least solution.
@@ -49,29 +44,21 @@ def htg_budget(means: ArrayLike, sigma: float = 1.0, *, failure: float, **option
     return tried
 
 
-def htg_explicit_budget(means: ArrayLike, sigma: float = 1.0, *, failure: float, **options: Unpack[Options]) -> int:
+def htg_explicit_budget(problem: Problem, *, failure: float) -> int:
     """Return the closed-form budget that is enough for HTG (Corollary 1). It is never below `htg_budget`."""
-    problem = Problem.of(means, sigma, **options)
     cutoff, delay, complexity = _htg_terms(problem)
     level = max(1, math.log(768 * problem.arms * complexity) + checks.log_inverse(failure))
     return max(2 * cutoff + math.ceil(2 * delay), math.ceil(768 * complexity * level))
 
 
-def _cutoff(problem: Problem) -> int:
-    return 3 * problem.arms * max(math.ceil(problem.prior_weight), problem.halvings + 1)
-
-
 def _htg_terms(problem: Problem) -> tuple[int, float, float]:
     """T_cut, T_0 - T_cut and H_HTG. The first two stay apart because their sum can round the second away."""
-    complexity = complexities_of(problem).htg
-    return _cutoff(problem), 96 * problem.good_arms * problem.margin**2 * complexity, complexity
+    complexity = complexities(problem).htg
+    return htg_cutoff(problem), 96 * problem.good_arms * problem.margin**2 * complexity, complexity
 
 
-def sh_failure_bound(
-    means: ArrayLike, sigma: float = 1.0, *, budget: float, log: bool = False, **options: Unpack[Options]
-) -> float:
+def sh_failure_bound(problem: Problem, *, budget: float, log: bool = False) -> float:
     """Return an upper bound on the chance of failure (Theorem 3 at its best radius); 1 where it says nothing."""
-    problem = Problem.of(means, sigma, **options)
     total = checks.budget(budget, problem.arms)
     least, log_events, complexity = _sh_terms(problem)
     if total < least:
@@ -80,9 +67,8 @@ def sh_failure_bound(
     return probability(log_events - radius**2 / 2, log)
 
 
-def sh_budget(means: ArrayLike, sigma: float = 1.0, *, failure: float, **options: Unpack[Options]) -> int:
+def sh_budget(problem: Problem, *, failure: float) -> int:
     """Return the least budget at which Theorem 3 holds the chance of failure to `failure` (equations 65 and 68)."""
-    problem = Problem.of(means, sigma, **options)
     least, log_events, complexity = _sh_terms(problem)
     radius = math.sqrt(2 * (log_events + checks.log_inverse(failure)))
     return max(least, math.floor(16 * complexity * (problem.margin + radius) ** 2) + 1)
@@ -93,17 +79,14 @@ def _sh_terms(problem: Problem) -> tuple[int, float, float]:
     if problem.arms < 2:
         raise InputError("Sequential halving needs at least 2 arms.")
     size = problem.arms * problem.halvings
-    return math.ceil(2 * size * max(1, problem.prior_weight)), math.log(6 * size), complexities_of(problem).sh
+    return math.ceil(2 * size * max(1, problem.prior_weight)), math.log(6 * size), complexities(problem).sh
 
 
-def uniform_failure(
-    means: ArrayLike, sigma: float = 1.0, *, budget: float, log: bool = False, **options: Unpack[Options]
-) -> float:
+def uniform_failure(problem: Problem, *, budget: float, log: bool = False) -> float:
     """Return the exact chance of failure (equation 59), whether or not any arm beats the target.
 
     Where the budget does not divide evenly, the first arms get one observation more.
     """
-    problem = Problem.of(means, sigma, needs_good_arm=False, **options)
     each, spare = divmod(checks.budget(budget, problem.arms), problem.arms)
     counts = float(each) + (np.arange(problem.arms) < spare)
     needed = problem.threshold * np.sqrt(1 + problem.prior_weight / counts)
@@ -111,27 +94,45 @@ def uniform_failure(
     return probability(log_ndtr(needed - expected).sum(), log)
 
 
-def uniform_failure_bound(
-    means: ArrayLike, sigma: float = 1.0, *, budget: float, log: bool = False, **options: Unpack[Options]
-) -> float:
+def uniform_failure_bound(problem: Problem, *, budget: float, log: bool = False) -> float:
     """Return an upper bound on the chance of failure (equation 60); 1 while the prior outweighs an arm's data."""
-    problem = Problem.of(means, sigma, **options)
-    each = checks.budget(budget, problem.arms) // problem.arms
+    best, each = problem.best, checks.budget(budget, problem.arms) // problem.arms
     if each < problem.prior_weight:
         return probability(0, log)
-    return probability(-(max(0, problem.best * math.sqrt(each) - problem.margin) ** 2) / 2, log)
+    return probability(-(max(0, best * math.sqrt(each) - problem.margin) ** 2) / 2, log)
 
 
-def uniform_budget(means: ArrayLike, sigma: float = 1.0, *, failure: float, **options: Unpack[Options]) -> int:
+def uniform_budget(problem: Problem, *, failure: float) -> int:
     """Return a budget that is enough to hold the chance of failure to `failure` (equation 62)."""
-    problem = Problem.of(means, sigma, **options)
     each = ((problem.margin + math.sqrt(2 * checks.log_inverse(failure))) / problem.best) ** 2
     return problem.arms * math.ceil(max(1, problem.prior_weight, each))
 
 
-def uniform_exponent(means: ArrayLike, sigma: float = 1.0, *, target: float = 0.0, direction: str = "above") -> float:
+def uniform_exponent(problem: Problem) -> float:
     """Return the limit of -log(failure) / budget (equation 20)."""
-    return 1 / (2 * complexities(means, sigma, target=target, direction=direction).pos)
+    return 1 / (2 * complexities(problem).pos)
+
+
+def p_values(problem: Problem, *, counts: ArrayLike, log: bool = False) -> Floats:
+    """Return each observed mean's one-sided p-value against "it does not beat the target" (section 6.2).
+
+    Valid only for an arm and a count fixed before the data were seen: not after adaptive sampling, and not for the
+    best of several arms. `counts` is one number for all arms, or one for each.
+    """
+    scores = problem.effects * np.sqrt(checks.counts(counts, problem.arms))
+    return np.asarray(log_ndtr(-scores) if log else ndtr(-scores))
+
+
+def confidence_bounds(
+    means: ArrayLike, sigma: float = 1.0, *, counts: ArrayLike, direction: str = "above", delta: float = 0.01
+) -> Floats:
+    """Return each arm's one-sided 1 - delta confidence bound: a lower one for "above", an upper one for "below".
+
+    Valid only at fixed counts, like `p_values`.
+    """
+    values = checks.per_arm("means", means)
+    width = checks.threshold(delta) * checks.positive("sigma", sigma) / np.sqrt(checks.counts(counts, values.size))
+    return values - checks.sign(direction) * width
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ one arm, to that arm's mirror image in the target.
 
 import math
 from dataclasses import dataclass
-from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +16,7 @@ from scipy.special import log_ndtr
 from surearm.errors import InputError
 from surearm.paper.theory import checks
 from surearm.paper.theory.checks import MAX_RATIO, Floats
-from surearm.paper.theory.problem import Options, Problem, probability
+from surearm.paper.theory.problem import Problem, probability
 
 
 @dataclass(frozen=True)
@@ -35,67 +34,31 @@ class LowerComplexities:
     exponent: float
 
 
-def lower_complexities(
-    means: ArrayLike,
-    sigma: float = 1.0,
-    *,
-    target: float = 0.0,
-    direction: str = "above",
-    otherwise: float | None = None,
-) -> LowerComplexities:
+def lower_complexities(problem: Problem, *, otherwise: float | None = None) -> LowerComplexities:
     """Return the costs of finding and of certifying the one good arm."""
-    problem = Problem.of(means, sigma, target=target, direction=direction)
     certify = (1 / problem.best) ** 2
     search = _search(problem, _family(problem, otherwise))
     return LowerComplexities(certify, search, 1 / (2 * max(certify, search)))
 
 
-def budget_floor(
-    means: ArrayLike,
-    sigma: float = 1.0,
-    *,
-    failure: float,
-    target: float = 0.0,
-    direction: str = "above",
-    otherwise: float | None = None,
-) -> float:
+def budget_floor(problem: Problem, *, failure: float, otherwise: float | None = None) -> float:
     """Return the leading term of the budget that any rule needs (equation 17). It binds only as `failure` nears 0."""
-    exponent = lower_complexities(means, sigma, target=target, direction=direction, otherwise=otherwise).exponent
-    return checks.log_inverse(failure) / exponent
+    return checks.log_inverse(failure) / lower_complexities(problem, otherwise=otherwise).exponent
 
 
-def failure_floor(
-    means: ArrayLike,
-    sigma: float = 1.0,
-    *,
-    budget: float,
-    beta: float | None = None,
-    log: bool = False,
-    **options: Unpack[Options],
-) -> float:
+def failure_floor(problem: Problem, *, budget: float, beta: float | None = None, log: bool = False) -> float:
     """Return a lower bound on any rule's chance of failure on these very means (Proposition 1, equation 51).
 
     The bound holds for any positive `beta`, a distance in the data's units. By default the tightest is found.
     """
-    problem = Problem.of(means, sigma, **options)
-    _require_one_good_arm(problem)
-    return probability(_log_floor(problem, budget, beta), log)
+    return probability(_log_floor(problem, _only_effect(problem), budget, beta), log)
 
 
-def worst_failure_floor(
-    means: ArrayLike,
-    sigma: float = 1.0,
-    *,
-    budget: float,
-    otherwise: float | None = None,
-    log: bool = False,
-    **options: Unpack[Options],
-) -> float:
+def worst_failure_floor(problem: Problem, *, budget: float, otherwise: float | None = None, log: bool = False) -> float:
     """Return a lower bound on any rule's chance of failure at the good arm's worst location (equation 50).
 
     A rule may do better than this on the means as given.
     """
-    problem = Problem.of(means, sigma, **options)
     total = checks.budget(budget, problem.arms)
     shortfalls = _family(problem, otherwise)
     root = math.sqrt(total / (2 * _search(problem, shortfalls))) + math.sqrt(_stall_cost(problem, shortfalls).sum())
@@ -106,17 +69,18 @@ def has_one_good_arm(problem: Problem) -> bool:
     return problem.good_arms == 1 and bool(problem.effects.all())
 
 
-def _require_one_good_arm(problem: Problem) -> None:
+def _only_effect(problem: Problem) -> float:
+    effect = problem.best
     if not has_one_good_arm(problem):
         cause = f"{problem.good_arms:,} arms beat it" if problem.good_arms > 1 else "an arm is exactly at it"
         raise InputError(f"This lower bound needs one arm that beats the target and the rest short of it, but {cause}.")
+    return effect
 
 
 def _family(problem: Problem, otherwise: float | None) -> Floats:
     """Each arm's shortfall when it is not the good one (epsilon)."""
-    _require_one_good_arm(problem)
     shortfalls: Floats = abs(problem.effects)
-    good = problem.effects > 0
+    good = problem.effects == _only_effect(problem)
     if otherwise is not None:
         gap = problem.sign * (problem.target - checks.number("otherwise", otherwise))
         shortfalls[good] = _shortfall("otherwise", gap, problem.sigma)
@@ -129,46 +93,34 @@ def _search(problem: Problem, shortfalls: Floats) -> float:
     return float(((1 / (problem.best + shortfalls)) ** 2).sum())
 
 
-def equal_means_exponent(
-    means: ArrayLike, sigma: float = 1.0, *, target: float = 0.0, direction: str = "above"
-) -> float:
+def equal_means_exponent(problem: Problem) -> float:
     """Return the limit of -log(failure) / budget, which is the same for every rule (equation 55)."""
-    return _equal_problem(means, sigma, {"target": target, "direction": direction}).best ** 2 / 2
+    return _common_effect(problem) ** 2 / 2
 
 
 def equal_means_failure_floor(
-    means: ArrayLike,
-    sigma: float = 1.0,
-    *,
-    budget: float,
-    beta: float | None = None,
-    log: bool = False,
-    **options: Unpack[Options],
+    problem: Problem, *, budget: float, beta: float | None = None, log: bool = False
 ) -> float:
     """Return a lower bound on any rule's chance of failure (equation 56). `beta` is as in `failure_floor`."""
-    return probability(_log_floor(_equal_problem(means, sigma, options), budget, beta), log)
+    return probability(_log_floor(problem, _common_effect(problem), budget, beta), log)
 
 
-def equal_means_failure_bound(
-    means: ArrayLike, sigma: float = 1.0, *, budget: float, log: bool = False, **options: Unpack[Options]
-) -> float:
+def equal_means_failure_bound(problem: Problem, *, budget: float, log: bool = False) -> float:
     """Return an upper bound on any rule's chance of failure: the normal tail in equation 57, its tighter form."""
-    problem = _equal_problem(means, sigma, options)
-    arms = problem.arms
+    effect, arms = _common_effect(problem), problem.arms
     total = checks.budget(budget, arms)
     needed = problem.threshold * math.sqrt(arms * (total + arms * problem.prior_weight)) - arms * problem.prior_sum
-    return probability(log_ndtr((needed - problem.best * total) / math.sqrt(total)), log)
+    return probability(log_ndtr((needed - effect * total) / math.sqrt(total)), log)
 
 
 def has_equal_means(problem: Problem) -> bool:
     return bool(problem.effects.min() == problem.best)
 
 
-def _equal_problem(means: ArrayLike, sigma: float, options: Options) -> Problem:
-    problem = Problem.of(means, sigma, **options)
+def _common_effect(problem: Problem) -> float:
     if not has_equal_means(problem):
         raise InputError("This result needs every arm to have the same mean, but the means differ.")
-    return problem
+    return problem.best
 
 
 def _stall_cost(problem: Problem, shortfalls: ArrayLike) -> Floats:
@@ -177,8 +129,7 @@ def _stall_cost(problem: Problem, shortfalls: ArrayLike) -> Floats:
     first = problem.threshold * math.sqrt(1 + problem.prior_weight) - problem.prior_sum - 1
     with np.errstate(divide="ignore"):
         later = np.where(x < 0.35, np.log(-np.expm1(-2 * x)), np.log1p(-np.exp(-2 * x)))
-    cost: Floats = -log_ndtr(first + x) - later
-    return cost
+    return np.asarray(-log_ndtr(first + x) - later)
 
 
 def _shortfall(name: str, gap: float, sigma: float) -> float:
@@ -187,19 +138,17 @@ def _shortfall(name: str, gap: float, sigma: float) -> float:
     return gap / sigma
 
 
-def _log_floor(problem: Problem, budget: float, beta: float | None) -> float:
-    """Move the good arms, which share one mean, to `beta` short of the target. None finds the tightest `beta`.
+def _log_floor(problem: Problem, effect: float, budget: float, beta: float | None) -> float:
+    """Move the good arms, which share one effect, to `beta` short of the target. None finds the tightest `beta`.
 
     Every finite-budget lower bound shares this change of measure (equation 54). Distances in it are in sigmas.
     """
     scale = math.sqrt(checks.budget(budget, problem.arms) / 2)
-    best, good_arms = problem.best, problem.good_arms
     rest = _stall_cost(problem, -problem.effects[problem.effects < 0]).sum()
 
     def excess(log_beta: ArrayLike) -> Floats:
         moved = np.exp(np.asarray(log_beta, dtype=np.float64))
-        value: Floats = moved * scale + np.sqrt(rest + good_arms * _stall_cost(problem, moved))
-        return value
+        return np.asarray(moved * scale + np.sqrt(rest + problem.good_arms * _stall_cost(problem, moved)))
 
     if beta is None:
         # Every beta gives a true bound, so a missed optimum could cost only tightness.
@@ -208,4 +157,4 @@ def _log_floor(problem: Problem, budget: float, beta: float | None) -> float:
         least = minimize_scalar(excess, bounds=(start - 0.5, start + 0.5), method="bounded").fun
     else:
         least = excess(math.log(_shortfall("beta", checks.positive("beta", beta), problem.sigma)))
-    return -((best * scale + float(least)) ** 2)
+    return -((effect * scale + float(least)) ** 2)

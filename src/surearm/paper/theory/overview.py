@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from surearm.paper.theory import checks, guarantees, lower
-from surearm.paper.theory.complexity import Complexities, complexities_of
 from surearm.paper.theory.guarantees import Separation
-from surearm.paper.theory.problem import Options, Problem
+from surearm.paper.theory.problem import Complexities, Problem, complexities
 
 _FUNCTIONS = vars(guarantees) | vars(lower)
 _NO_LOWER_BOUND = "No lower bound applies: they need equal means, or one good arm and the rest short of the target."
@@ -108,53 +105,30 @@ class Bounds:
 
 
 def bounds(
-    means: ArrayLike,
-    sigma: float = 1.0,
-    *,
-    target: float = 0.0,
-    direction: str = "above",
-    prior_mean: float | None = None,
-    prior_sd: float | None = None,
-    delta: float = 0.01,
-    budget: float | None = None,
-    failure: float = 0.1,
-    otherwise: float | None = None,
+    problem: Problem, *, budget: float | None = None, failure: float = 0.1, otherwise: float | None = None
 ) -> Bounds:
     """Gather the complexities, the budgets that are enough for `failure`, and the chances of failure at `budget`.
 
     Raises `InputError` if no arm beats the target. `otherwise` is as in `lower_complexities`.
     """
-    options = Options(target=target, direction=direction, prior_mean=prior_mean, prior_sd=prior_sd, delta=delta)
-    values = checks.per_arm("means", means)
-    problem = Problem.of(values, sigma, **options)
+    hardness = complexities(problem)
     total = None if budget is None else checks.budget(budget, problem.arms)
-    given = {**options, "budget": total, "failure": failure, "otherwise": otherwise, "log": True}
+    given = {"budget": total, "failure": checks.number("failure", failure), "otherwise": otherwise, "log": True}
 
-    def call(function: Callable[..., Any]) -> Any:
+    def call(formula: Callable[..., Any]) -> Any:
         """With those of the arguments that it takes."""
-        taken = inspect.signature(function).parameters
-        if "budget" in taken and total is None:
-            return None
-        arguments = {name: value for name, value in given.items() if name in taken}
-        return function(values, sigma, **arguments | (dict(options) if "options" in taken else {}))
+        taken = {name: given[name] for name in inspect.signature(formula).parameters if name in given}
+        return None if "budget" in taken and total is None else formula(problem, **taken)
 
     def part(kind: Any, prefix: str, **known: float) -> Any:
         names = [field.name for field in fields(kind) if field.name not in known]
         return kind(**known, **{name: call(_FUNCTIONS[prefix + name.removeprefix("log_")]) for name in names})
 
+    stated: dict[str, Any] = vars(problem) | given
     one_good = lower.has_one_good_arm(problem) or otherwise is not None
     return Bounds(
-        arms=problem.arms,
-        good_arms=problem.good_arms,
-        sigma=float(sigma),
-        target=float(target),
-        direction=direction,
-        prior_mean=float(target if prior_mean is None else prior_mean),
-        prior_sd=float(sigma if prior_sd is None else prior_sd),
-        delta=float(delta),
-        budget=total,
-        failure=checks.number("failure", failure),
-        complexities=complexities_of(problem),
+        **{field.name: stated[field.name] for field in fields(Bounds) if field.name in stated},
+        complexities=hardness,
         htg=part(HtgBounds, "htg_"),
         uniform=part(UniformBounds, "uniform_"),
         sh=part(HalvingBounds, "sh_") if problem.arms > 1 else None,
