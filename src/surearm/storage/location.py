@@ -14,6 +14,7 @@ _POSTGRES = re.compile(r"\s*postgres(ql)?(\+psycopg2?)?://", re.I)
 _LIKE_URL = re.compile(r"(?![./~]|[a-z]:[/\\])([^/]+:/|postgres(ql)?:|.*:.*@|.*\bpassword\s*=)", re.I | re.S)
 _SCHEME = re.compile(r"\s*((jdbc:)?[a-z][\w+.-]*:/+|postgres(ql)?:?/+)?", re.I)
 _PASSWORD_OPTION = re.compile(r"((?:^|[?&;\s])\w*(?:pass\w*|pwd|secret)\s*=).*", re.I | re.S)
+_AFTER_COLON = re.compile(r"(?<=:).*", re.S)
 _HOSTS = re.compile(r"((\[[^\]]*\]|[^:/?,]*)(:\d*)?(,|(?=[/?]|\Z)))+")
 
 
@@ -27,8 +28,8 @@ def describe(location: Location) -> str:
     rest = _PASSWORD_OPTION.sub(r"\1***", rest)
     if "@" in rest:
         user, _, server = rest.rpartition("@")
-        return f"{scheme}{_hide_after_colon(user)}@{server}"
-    return scheme + (rest if _HOSTS.match(rest) else _hide_after_colon(rest))
+        return f"{scheme}{_AFTER_COLON.sub('***', user, count=1)}@{server}"
+    return scheme + (rest if _HOSTS.match(rest) else _AFTER_COLON.sub("***", rest, count=1))
 
 
 def resolve(location: Location) -> Path | str:
@@ -53,8 +54,3 @@ def _text(location: Location) -> str:
     if not isinstance(location, str | os.PathLike):
         raise InputError(f"A location is a path or a URL, not {type(location).__name__}.")
     return os.fsdecode(location)
-
-
-def _hide_after_colon(text: str) -> str:
-    before, colon, _ = text.partition(":")
-    return f"{before}:***" if colon else before

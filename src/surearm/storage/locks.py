@@ -43,7 +43,11 @@ class Locks:
 
     @classmethod
     def of(cls, path: Path, *, writable: bool) -> Locks:
-        for idle in _claim_idle():
+        for idle in _idle.copy():
+            try:
+                _idle.remove(idle)
+            except ValueError:  # another thread has it
+                continue
             if (idle._path, idle._writable) == (path, writable) and _is_at(idle._file, path):
                 return idle
             idle.release()
@@ -69,26 +73,20 @@ class Locks:
             self._set(self._index, _INDEX_IN_USE, "shared")
         return self._supported or not NEEDED
 
-    def start_reading(self) -> None:
+    def set_reading(self, reading: bool) -> None:
         """Keep others from folding later writes into the file under a reader's snapshot."""
-        self._set(self._index, _NO_CHECKPOINT, "shared")
+        self._set(self._index, _NO_CHECKPOINT, "shared" if reading else None)
 
-    def stop_reading(self) -> None:
-        self._set(self._index, _NO_CHECKPOINT, None)
-
-    def start_writing(self) -> None:
-        self._set(self._file, _WRITING, "exclusive")
-
-    def stop_writing(self) -> None:
-        self._set(self._file, _WRITING, None)
+    def set_writing(self, writing: bool) -> None:
+        self._set(self._file, _WRITING, "exclusive" if writing else None)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         try:
-            self.start_writing()
+            self.set_writing(True)
             yield
         finally:
-            self.stop_writing()
+            self.set_writing(False)
 
     def disconnect(self) -> None:
         """Call before SQLite closes. The last connection may delete the log, and no other starts until it has."""
@@ -127,15 +125,6 @@ class Locks:
 
 _open: set[Locks] = set()
 _idle: list[Locks] = []
-
-
-def _claim_idle() -> Iterator[Locks]:
-    for locks in _idle.copy():
-        try:
-            _idle.remove(locks)
-        except ValueError:  # another thread has it
-            continue
-        yield locks
 
 
 def _is_at(descriptor: int | None, path: str | Path) -> bool:

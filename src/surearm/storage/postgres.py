@@ -29,6 +29,8 @@ _READ_ONLY_STATES = ("25006", "42501")  # read_only_sql_transaction, insufficien
 
 class Postgres:
     row_lock = " FOR UPDATE OF tail"
+    find_table = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
+    lasting = True
 
     def __init__(self, url: str, label: str) -> None:
         try:
@@ -50,20 +52,14 @@ class Postgres:
         if connection is not None:
             connection.close()
 
-    def lasting(self) -> bool:
-        return True
-
     def stale(self) -> bool:
         return self.connection is None or self.connection.closed
 
     def begin(self, *, write: bool, durable: bool) -> None:
         self.connection.execute(_BEGIN_WRITE if write else _BEGIN_READ)
 
-    def commit(self) -> None:
-        self.connection.commit()
-
-    def rollback(self) -> None:
-        self.connection.rollback()
+    def end(self, *, commit: bool) -> None:
+        self.connection.commit() if commit else self.connection.rollback()
 
     def execute(self, statement: str, values: Row = ()) -> list[Row]:
         cursor = self.connection.execute(statement.replace("?", "%s"), values)
@@ -71,9 +67,6 @@ class Postgres:
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
         self.connection.cursor().executemany(statement.replace("?", "%s"), rows)
-
-    def has_table(self, name: str) -> bool:
-        return bool(self.execute("SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)", (name,)))
 
     def lock_schema(self) -> None:
         self.execute("SELECT pg_advisory_xact_lock(?)", (_SCHEMA_LOCK,))

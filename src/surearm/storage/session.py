@@ -34,8 +34,10 @@ class Backend(Protocol):
     label: str
     engine: dict[str, Any]  # what SQLAlchemy's create_engine needs, for migrations
     row_lock: str  # ends a SELECT that takes the writer's turn on the rows of the table `tail`
+    find_table: str  # a SELECT that has a row if there is a table of the name given
     errors: tuple[type[Exception], ...]
     connection: Any
+    lasting: bool  # whether the connection may stay open between transactions
 
     def connect(self) -> None:
         """Open a connection whose driver starts no transactions of its own."""
@@ -43,24 +45,17 @@ class Backend(Protocol):
     def disconnect(self) -> None:
         """Roll back and close whatever is open, and raise nothing."""
 
-    def lasting(self) -> bool:
-        """Whether the connection may stay open between transactions."""
-
     def stale(self) -> bool:
         """Whether the connection no longer leads to the database."""
 
     def begin(self, *, write: bool, durable: bool) -> None: ...
 
-    def commit(self) -> None: ...
-
-    def rollback(self) -> None: ...
+    def end(self, *, commit: bool) -> None: ...
 
     def execute(self, statement: str, values: Row = ()) -> list[Row]:
         """Run a statement with a ? for each value."""
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None: ...
-
-    def has_table(self, name: str) -> bool: ...
 
     def lock_schema(self) -> None:
         """Wait for others who are creating or migrating."""
@@ -79,15 +74,8 @@ class Session:
         _sessions.add(self)
 
     @contextmanager
-    def transaction(
-        self,
-        first: Callable[[], object],
-        last: Callable[[], object] | None = None,
-        *,
-        write: bool,
-        durable: bool = True,
-    ) -> Iterator[None]:
-        """A transaction from `first` to `last`. `first` is repeated if the database was busy or had hung up."""
+    def transaction(self, first: Callable[[], object], *, write: bool, durable: bool = True) -> Iterator[None]:
+        """A transaction that starts with `first`, which is repeated if the database was busy or had hung up."""
         with self._turn:
             if self._writing is not None:
                 raise RuntimeError("Transactions do not nest.")
@@ -95,8 +83,6 @@ class Session:
                 self._writing = write
                 self._begin(first, write, durable)
                 yield
-                if last:
-                    last()
                 self.call(self._commit)
             except Exception:
                 self._roll_back()
@@ -106,7 +92,7 @@ class Session:
                 raise
             finally:
                 self._writing = None
-                if not self.backend.lasting():
+                if not self.backend.lasting:
                     self._disconnect()
 
     def require(self, *, write: bool = False) -> None:
@@ -115,7 +101,7 @@ class Session:
         if self._release is None:
             raise StorageError(f"Cannot use {self.backend.label}: the transaction was cut short and rolled back.")
 
-    def call(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    def call[T](self, work: Callable[..., T], *arguments: Any) -> T:
         """Use the back end in the open transaction. After a database error, nothing more of that transaction runs."""
         self.require()
         try:
@@ -124,8 +110,7 @@ class Session:
             raise self._give_up(error) from None
 
     def execute(self, statement: str, *values: Any) -> list[Row]:
-        rows: list[Row] = self.call(self.backend.execute, statement, values)
-        return rows
+        return self.call(self.backend.execute, statement, values)
 
     def close(self) -> None:
         with self._turn:
@@ -142,6 +127,7 @@ class Session:
                     self._connect()
                 backend.begin(write=write, durable=durable)
                 first()
+                return
             except backend.errors as error:
                 trouble = backend.trouble(error)
                 if trouble is Trouble.BUSY and time.monotonic() < deadline:
@@ -151,12 +137,10 @@ class Session:
                     self._disconnect()
                 else:
                     raise self._give_up(error) from None
-            else:
-                return
 
     def _commit(self) -> None:
         try:
-            self.backend.commit()
+            self.backend.end(commit=True)
         except self.backend.errors as error:
             if self._writing and self.backend.trouble(error) is Trouble.LOST:
                 raise StorageError(
@@ -168,7 +152,7 @@ class Session:
     def _roll_back(self) -> None:
         if self._release:
             with suppress(*self.backend.errors):
-                self.backend.rollback()
+                self.backend.end(commit=False)
                 return
             self._disconnect()
 

@@ -43,7 +43,7 @@ def create_log(
             "INSERT INTO surearm_tails (experiment, events, checksum) VALUES (?, ?, ?)", *sealed(id, len(rows))
         )
         session.call(session.backend.execute_many, APPEND, rows)
-        return SqlLog(Session(_backend(location, "use")), name, sql_log.FORMAT).load(session)
+        return SqlLog(_backend(location, "use"), name, sql_log.FORMAT, session)
 
 
 def open_log(location: Location, *, name: str | None = None) -> Log:
@@ -61,7 +61,7 @@ def open_log(location: Location, *, name: str | None = None) -> Log:
         version = _version(session)
         name = _choose(_names(session), name, backend.label)
         kind = SqlLog if version == sql_log.FORMAT else OldLog
-        return kind(Session(backend), name, version).load(session)
+        return kind(backend, name, version, session)
 
 
 def check_free(location: Location, name: str | None = None) -> None:
@@ -90,7 +90,7 @@ def _look(backend: Backend) -> int:
 @contextmanager
 def _visit(backend: Backend, *, write: bool = False) -> Iterator[Session]:
     """One transaction on a connection of its own. A writer may change the schema."""
-    first = backend.lock_schema if write else lambda: backend.has_table("surearm_format")
+    first = backend.lock_schema if write else lambda: backend.execute(backend.find_table, ("surearm_format",))
     with closing(Session(backend)) as session, session.transaction(first, write=write):
         yield session
 
@@ -98,7 +98,7 @@ def _visit(backend: Backend, *, write: bool = False) -> Iterator[Session]:
 def _version(session: Session) -> int:
     """The database's format, or 0 before the first experiment. A newer one is refused."""
     label = session.backend.label
-    if not session.call(session.backend.has_table, "surearm_format"):
+    if not session.execute(session.backend.find_table, "surearm_format"):
         return 0
     version = "".join(str(row[0]) for row in session.execute(VERSION))
     if not version.isdecimal() or version.startswith("0"):

@@ -5,14 +5,14 @@ was changed, moved or lost is noticed when it is read.
 """
 
 import json
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from surearm.errors import StorageError
 from surearm.storage.encoding import EVENT_COLUMNS, checksum, digest, escape, from_row, sealed, to_json, to_row
 from surearm.storage.log import Entry, key_taken
-from surearm.storage.session import Row, Session, Trouble
+from surearm.storage.session import Backend, Row, Session, Trouble
 
 FORMAT = 3  # of databases and exports, and the name of the last Alembic revision
 
@@ -38,33 +38,32 @@ def decoded[T](label: str, what: str, decode: Callable[..., T], *values: Any) ->
 
 
 class SqlLog:
-    header: dict[str, Any]
-    _id: int
-
-    def __init__(self, session: Session, name: str, format: int) -> None:
-        self._session, self._backend, self._label = session, session.backend, session.backend.label
+    def __init__(self, backend: Backend, name: str, format: int, visit: Session) -> None:
+        """The experiment is looked up in `visit`, another session's open transaction."""
+        self._session, self._backend, self._label = Session(backend), backend, backend.label
         self._name, self._format = name, format
         self._known = 0  # events at the start of the last transaction
         self._tail_checked = False  # against the events themselves
         # Of the open transaction. Appended rows wait for its end, or for a read.
-        self._tail = self._length = 0
+        self._length = 0
         self._waiting: list[Row] = []
         self._keys: dict[str, Row | None] = {}
+        design = f"the design of {name!r}"
+        found = self._sealed(visit, _HEADER, escape(name))
+        if not (sound := [row for row in found if row == sealed(row[0], escape(name), row[2])]):
+            raise damaged(self._label, f"{design} fails its checksum")
+        self._id, self.header = sound[0][0], decoded(self._label, design, json.loads, sound[0][2])
 
     def __repr__(self) -> str:
         return f"<log of {self._name!r} in {self._label}>"
 
-    def load(self, session: Session) -> Self:
-        """Find the experiment, in another session's open transaction."""
-        design = f"the design of {self._name!r}"
-        for id, name, header, stored in self._sealed(session, _HEADER, escape(self._name)):
-            if stored == checksum(id, name, header) and name == escape(self._name):
-                self._id, self.header = id, decoded(self._label, design, json.loads, header)
-                return self
-        raise damaged(self._label, f"{design} fails its checksum")
-
-    def transaction(self, *, write: bool, durable: bool = True) -> AbstractContextManager[None]:
-        return self._session.transaction(lambda: self._enter(write), self._save, write=write, durable=durable)
+    @contextmanager
+    def transaction(self, *, write: bool, durable: bool = True) -> Iterator[None]:
+        with self._session.transaction(lambda: self._enter(write), write=write, durable=durable):
+            yield
+            if self._length > self._known:
+                self._flush()
+                self._session.execute(_MOVE_TAIL, self._length, checksum(self._id, self._length), self._id)
 
     def read(self, after: int = 0) -> list[Entry]:
         self._session.require()
@@ -120,7 +119,7 @@ class SqlLog:
         length = self._read_tail(write)
         if length < self._known:
             raise StorageError(f"{self._label} has lost events of {self._name!r} since it was opened. Open it again.")
-        self._known = self._tail = self._length = length
+        self._known = self._length = length
         self._waiting, self._keys = [], {}
 
     def _read_tail(self, write: bool) -> int:
@@ -137,11 +136,6 @@ class SqlLog:
         if stored != checksum(self._id, length):
             raise damaged(self._label, f"the number of events of {self._name!r} fails its checksum")
         return int(length)
-
-    def _save(self) -> None:
-        if self._length > self._tail:
-            self._flush()
-            self._session.execute(_MOVE_TAIL, self._length, checksum(self._id, self._length), self._id)
 
     def _flush(self) -> None:
         if self._waiting:

@@ -40,6 +40,7 @@ Purpose = Literal["look", "use", "create"]  # A look changes no byte of the data
 
 class SQLite:
     row_lock = ""
+    find_table = "SELECT 1 FROM sqlite_master WHERE name = ?"
     # SQLite's message about a damaged schema quotes it, and need not be UTF-8.
     errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError, UnicodeDecodeError)
     connection: sqlite3.Connection
@@ -50,7 +51,7 @@ class SQLite:
         self._mode = ""
         self._opened: os.stat_result | None = None
         self._closing = ExitStack()
-        self._logged = self._lasting = self._writing = False
+        self._logged = self.lasting = self._writing = False
         self._durable: bool | None = None
 
     def holds_database(self) -> bool:
@@ -104,14 +105,11 @@ class SQLite:
     def disconnect(self) -> None:
         with self._closing, suppress(*self.errors):
             if self._logged and self._mode != "ro" and not self.stale():
-                self.rollback()
+                self.end(commit=False)
                 # SQLite folds the side log into the file only when the last connection closes; do not wait for that.
                 with self._locks.writing():
                     self.execute("PRAGMA wal_checkpoint(PASSIVE)")
-        self._logged = self._lasting = self._writing = False
-
-    def lasting(self) -> bool:
-        return self._lasting
+        self._logged = self.lasting = self._writing = False
 
     def stale(self) -> bool:
         now = self._stat()
@@ -120,13 +118,13 @@ class SQLite:
     def begin(self, *, write: bool, durable: bool) -> None:
         if not write:
             if self._logged:
-                self._locks.start_reading()
+                self._locks.set_reading(True)
             self.connection.execute("BEGIN")
             return
         if self._mode.startswith("ro"):
             raise ReadOnlyError(f"Cannot write to {self.label}: {_READ_ONLY}")
         self._writing = True
-        self._locks.start_writing()
+        self._locks.set_writing(True)
         if not self._logged:
             self._start_log()
         if self._durable != durable:
@@ -135,24 +133,24 @@ class SQLite:
             self._durable = durable
         self.connection.execute("BEGIN IMMEDIATE")
 
-    def commit(self) -> None:
-        if "immutable" in self._mode and _contents(self._stat()) != _contents(self._opened):
+    def end(self, *, commit: bool) -> None:
+        if commit and "immutable" in self._mode and _contents(self._stat()) != _contents(self._opened):
             raise StorageError(f"{self.label} changed while it was being read. Try again.")
-        self.connection.execute("COMMIT" if self._writing else "ROLLBACK")  # a reader may have passed over damage
-        self._end_turn()
-
-    def rollback(self) -> None:
-        self.connection.rollback()
-        self._end_turn()
+        if commit:
+            self.connection.execute("COMMIT" if self._writing else "ROLLBACK")  # a reader may have passed over damage
+        else:
+            self.connection.rollback()
+        if self._writing:
+            self._locks.set_writing(False)
+            self._writing = False
+        elif self._logged:
+            self._locks.set_reading(False)
 
     def execute(self, statement: str, values: Row = ()) -> list[Row]:
         return self.connection.execute(statement, values).fetchall()
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
         self.connection.executemany(statement, rows)
-
-    def has_table(self, name: str) -> bool:
-        return bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
 
     def lock_schema(self) -> None:
         """BEGIN IMMEDIATE has locked the whole file."""
@@ -189,14 +187,7 @@ class SQLite:
         self.execute("PRAGMA schema_version")  # any read opens the log
         self._logged = True
         # A connection whose log cannot be kept holds it for no longer than one transaction.
-        self._lasting = self._locks.keep_log() and self._mode != "ro"
-
-    def _end_turn(self) -> None:
-        if self._writing:
-            self._locks.stop_writing()
-            self._writing = False
-        elif self._logged:
-            self._locks.stop_reading()
+        self.lasting = self._locks.keep_log() and self._mode != "ro"
 
     def _open(self, mode: str) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -1,22 +1,21 @@
 """A database of an older format that this user may not upgrade."""
 
-from typing import Any, Self, override
+from typing import Any, override
 
 from surearm.errors import StorageError
 from surearm.storage.encoding import sealed
 from surearm.storage.log import Entry
 from surearm.storage.migrations.content import upgraded_events, upgraded_header
-from surearm.storage.session import Row, Session
+from surearm.storage.session import Backend, Row, Session
 from surearm.storage.sql_log import FORMAT, VERSION, SqlLog
 
 
 class OldLog(SqlLog):
     """Reads it as if it had been upgraded, and goes on once its owner has done so."""
 
-    @override
-    def load(self, session: Session) -> Self:
-        self.header = upgraded_header(super().load(session).header)
-        return self
+    def __init__(self, backend: Backend, name: str, format: int, visit: Session) -> None:
+        super().__init__(backend, name, format, visit)
+        self.header = upgraded_header(self.header)
 
     @override
     def read(self, after: int = 0) -> list[Entry]:
