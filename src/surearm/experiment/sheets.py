@@ -102,15 +102,8 @@ class _Telling:
 
     @functools.cached_property
     def held(self) -> list[Held]:
-        return [each for each, _ in self._standing]
-
-    @functools.cached_property
-    def _standing(self) -> list[tuple[Held, Observations]]:
-        return [
-            (Held(told.round, group.arm, key_of(number, told), sheet_of(number, told), group.moments), group)
-            for number, told in standing_tells(self.journal.events())
-            for group in told.groups
-        ]
+        tells = standing_tells(self.journal.events())
+        return [Held(t.round, key_of(n, t), sheet_of(n, t), *group) for n, t in tells for group in t.groups]
 
     def retry(self) -> TableReceipt | None:
         earlier = None if self.key is None else commands.earlier(self.journal, self.key, self.digest)
@@ -177,18 +170,18 @@ class _Telling:
         if changed and not replace:
             arm, item = next(iter(changed))
             raise InputError(f"arm {arm!r} already has another value for item {item!r}. To correct it, use --replace")
-        standing = self._standing if known else []
+        standing = self.held if known else []
 
         def holding(places: Collection[tuple[str, str]]) -> list[Held]:
-            return [each for each, group in standing if any((each.arm, i) in places for i in group.items or ())]
+            return [each for each in standing if any((each.arm, i) in places for i in each.items or ())]
 
         self.succeed(holding(known))
         cells: dict[tuple[int, str], Rows] = {}
         touched = {each.cell for each in holding(changed)}
-        for each, group in standing:
-            if each.cell in touched:
-                cells.setdefault(each.cell, {}).update(_rows(group))
-        self.withdraw([each for each, _ in standing if each.cell in touched])
+        old = [each for each in standing if each.cell in touched]
+        for each in old:
+            cells.setdefault(each.cell, {}).update(_rows(each))
+        self.withdraw(old)
         for (number, arm), own in cells.items():
             self._record([self._of_rows(arm, {i: changed.get((arm, i), row) for i, row in own.items()})], number)
         for label, groups in parts.items():
@@ -231,5 +224,5 @@ class _Telling:
             self.receipt = self.receipt._replace(key=keys[-1], repeated=True)
 
 
-def _rows(group: Observations) -> Rows:
+def _rows(group: Observations | Held) -> Rows:
     return dict(zip(group.items or (), zip(*group.values or (), strict=True), strict=True))

@@ -1,9 +1,11 @@
 """A table's data as arrays, without the rows that only decorate it or that the user leaves out."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import repeat, takewhile
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_ITEMS, MAX_ROUNDS
 from surearm.quantities import OTHER_MARK
 from surearm.tables.columns import BAD, BLANK, EMPTY, Labels, Numbers, arrow, flags, hashes, is_text, spelled
-from surearm.tables.grid import Batches, Column, Flags, Floats, Grid, Ints
+from surearm.tables.grid import Column, Flags, Floats, Grid, Ints
 from surearm.tables.layout import IDS, LABELS, LOOKED_AT, MEASURES, WHOLE, Extra, Role
 from surearm.tables.names import key, listed, shown, visible
 from surearm.tables.rounds import days
@@ -48,7 +50,7 @@ class Rows:
         return next(role for role in MEASURES if role in self.layout)
 
     def extras(self, *kinds: str) -> list[Extra]:
-        return _extras(self.layout, kinds)
+        return [role for role in self.layout if isinstance(role, Extra) and role.kind in kinds]
 
     def keep(self, wanted: Flags | Ints) -> None:
         if wanted.dtype != bool or not wanted.all():
@@ -111,10 +113,6 @@ class Rows:
             raise InputError(f"{self.cell(role, int(bad.argmax()))} {problem}")
 
 
-def _extras(layout: dict[Role, int], kinds: Sequence[str]) -> list[Extra]:
-    return [role for role in layout if isinstance(role, Extra) and role.kind in kinds]
-
-
 def collect(
     grid: Grid,
     layout: dict[Role, int],
@@ -125,30 +123,33 @@ def collect(
 ) -> Rows:
     if decimal not in (None, *OTHER_MARK):
         raise InputError(f"--decimal is '.' or ',', not {decimal!r}")
-    labels: dict[Role, Labels] = {
-        role: Labels(LIMITS.get(role, MAX_ITEMS), f"{role}s", str if role == "item" else visible)
-        for role in ("lead", *layout)
-        if role in (*LABELS, "lead")
-    }
-    labels |= {role: Labels(MAX_ITEMS, "labels", visible) for role in _extras(layout, LOOKED_AT)}
-    hashed = [role for role in ("user", *_extras(layout, IDS)) if role in layout]
-    coders: dict[Role, Callable[[Column], Any]] = dict.fromkeys(hashed, hashes)
-    coders |= labels
+    labels: dict[Role, Labels] = {}
+    coders: dict[Role, Callable[[Column], Any]] = {}
+    numbers: dict[Role, Numbers] = {}
+    for role in layout:
+        if role in LABELS:
+            spell = str if role == "item" else visible
+            coders[role] = labels[role] = Labels(LIMITS.get(role, MAX_ITEMS), f"{role}s", spell)
+        elif isinstance(role, Extra) and role.kind in LOOKED_AT:
+            coders[role] = labels[role] = Labels(MAX_ITEMS, "labels", visible)
+        elif role == "user" or (isinstance(role, Extra) and role.kind in IDS):
+            coders[role] = hashes
+        else:
+            numbers[role] = Numbers(words)
     if by_day and "round" in labels:
         coders["round"] = lambda cells: labels["round"](days(cells))
-    numbers = {role: Numbers(words) for role in layout if role not in coders}
-    lead = next((role for role in labels if layout.get(role) == 0), "lead")
-    if lead == "lead":
+    if (lead := next((role for role in labels if layout[role] == 0), "lead")) == "lead":
+        labels["lead"] = Labels(MAX_ITEMS, "leads", visible)
         coders["lead"] = lambda cells: _leads(cells, labels["lead"])
-    else:
-        del coders["lead"]
     parts: dict[Role, list[Ints]] = {role: [] for role in ("line", *coders)}
-    for lines, cells in _ahead(grid.batches({0, *layout.values()})):
-        parts["line"].append(lines)
-        for role, coder in coders.items():
-            parts[role].append(coder(cells[layout.get(role, 0)]))
-        for role, column in numbers.items():
-            column.add(cells[layout[role]])
+    batches = grid.batches({0, *layout.values()})
+    with ThreadPoolExecutor(1) as pool:  # which reads the next batch while this one is worked on
+        for lines, cells in takewhile(bool, pool.map(partial(next, batches), repeat(None), buffersize=1)):
+            parts["line"].append(lines)
+            for role, coder in coders.items():
+                parts[role].append(coder(cells[layout.get(role, 0)]))
+            for role, column in numbers.items():
+                column.add(cells[layout[role]])
     if not sum(map(len, parts["line"])):
         raise InputError("the table has a header but no rows")
     codes = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
@@ -161,15 +162,6 @@ def collect(
         column = numbers.pop(role)
         rows.numbers[role] = np.concatenate(column.values[mark or _assumed_mark(rows, role, column, advice)])
     return rows
-
-
-def _ahead(batches: Batches) -> Iterator[Any]:
-    """Read the next batch while this one is worked on."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(lambda: next(batches, None))
-        while batch := coming.result():
-            coming = pool.submit(lambda: next(batches, None))
-            yield batch
 
 
 def _leads(cells: Column, labels: Labels) -> Ints:

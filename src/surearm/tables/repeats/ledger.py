@@ -18,10 +18,12 @@ class Held(NamedTuple):
     """What one earlier tell has in one cell."""
 
     round: int
-    arm: str
     key: str
     sheet: str
+    arm: str
     figures: Figures
+    items: Sequence[str] | None
+    values: Sequence[Sequence[float]] | None  # of each metric, by item
 
     @property
     def cell(self) -> Cell:

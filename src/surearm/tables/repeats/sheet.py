@@ -2,14 +2,15 @@
 
 import itertools
 from bisect import bisect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 from surearm.errors import InputError
 from surearm.tables.figures import Figures, merged_by, moments_of, same, since, size
-from surearm.tables.repeats import periods, versions
+from surearm.tables.repeats import versions
 from surearm.tables.repeats.ledger import Cells, Held, Ledger, Terms
 from surearm.tables.table import Table
 
@@ -39,7 +40,14 @@ class Sheet:
 
     @cached_property
     def numbered(self) -> bool:
-        return bool(self.labels) and periods.is_numbered(self.ledger.now, self.labels[0]) and self.round is None
+        """Whether the labels count the experiment's own rounds. The first table told settles it."""
+        now = self.ledger.now
+        if not self.labels or not self.labels[0].isdigit() or any(map(str.isdigit, now.dates)):
+            return False
+        first, settled = int(self.labels[0]), any(sheet.get("numbered") for sheet in now.sheets.values())
+        if settled and first == 0:
+            raise InputError("the tables so far counted from 1, and this one starts at 0")
+        return self.round is None and (settled or 0 < first <= now.round + 1)
 
     @property
     def period(self) -> str:
@@ -84,7 +92,17 @@ class Sheet:
             self._tell_whole(self.parts.get(None, {}))
 
     def round_of(self, label: str | None) -> int | None:
-        return self.round if label is None else periods.round_of(self.ledger, label, self.numbered)
+        """A label that is new stands for the next round."""
+        if label is None:
+            return self.round
+        number = self._known_round(label)
+        alike = (each for each in self.ledger.now.dates if each.isdigit() == label.isdigit())
+        if number is None and any(_order(label) < _order(each) for each in alike):
+            raise InputError(f"{label} is earlier than rounds already told and is none of them; tell it with its round")
+        return self.ledger.move_to(number, label)
+
+    def _known_round(self, label: str) -> int | None:
+        return int(label) if self.numbered else self.ledger.now.dates.get(label)
 
     def _repeated_sheets(self) -> list[str]:
         sheets = reversed(list(self.ledger.now.sheets.items()))
@@ -137,7 +155,9 @@ class Sheet:
     def _tell_rounds(self) -> None:
         """Days and users are restated as a matter of course. Otherwise that must be asked for."""
         ledger, by_user, held = self.ledger, self.terms.by_user, [] if self.add else self.ledger.held
-        numbers = dict(zip(self.parts, self._numbers(), strict=True))
+        numbers: dict[Any, Any] = {label: 1 if label is None else self._known_round(label) for label in self.parts}
+        if self.terms.daily and self.labels:
+            numbers = dict(zip(self.labels, self._days(), strict=True))
         cells = {(numbers[label], arm): each for label, own in self.parts.items() for arm, each in own.items()}
         stays = _unchanged(_cells(held), cells)
         ledger.succeed([each for each in held if each.cell in cells or by_user])
@@ -163,17 +183,24 @@ class Sheet:
             if groups:
                 ledger.record(groups, number if label is None else self.round_of(label), label)
 
-    def _numbers(self) -> Sequence[int | None]:
-        """Each part's round, if it has one yet."""
-        now, labels = self.ledger.now, self.labels
-        if not labels:
-            return [1] * len(self.parts)
-        if not self.terms.daily:
-            return [periods.known_round(now, label, self.numbered) for label in labels]
-        days = periods.days_of(now, labels, self.round, self.numbered, self.terms.by_user)
-        if not self.numbered and not now.dates:
-            self.ledger.notes.append(f"Took {labels[0]} for day {days[0]}.")
-        return days
+    def _days(self) -> list[int]:
+        """Days follow the calendar from the first one told, so a date that is missing is an empty day."""
+        now, first, start = self.ledger.now, self.labels[0], self.round
+        if now.dates:
+            label, number = next(iter(now.dates.items()))
+            if label.isdigit() != first.isdigit():
+                raise InputError(f"earlier tables called a day {label}, and this one {first}; name days in one way")
+            start = number + _position(first) - _position(label)
+            if start < 1:
+                raise InputError(f"{first} is before day 1 of the experiment; leave out the rows from before then")
+            if self.round not in (None, start):
+                raise InputError(f"by the earlier tables {first} is day {start}, not day {self.round}")
+        elif not self.numbered:
+            if start is None and now.spent and not self.terms.by_user:
+                raise InputError(f"earlier days were told without dates: say with --round which day {first} is")
+            start = start or 1
+            self.ledger.notes.append(f"Took {first} for day {start}.")
+        return [(start or int(first)) + _position(label) - _position(first) for label in self.labels]
 
     def _tell_days(self, old: list[Held], news: list[tuple[Groups, Any, str | None]]) -> None:
         ledger, days = self.ledger, [day for _, day, _ in news]
@@ -227,6 +254,14 @@ class Sheet:
                 news |= {arm: new} if new[0].n else {}
             if news:
                 self.ledger.record(news, self.round_of(label), label)
+
+
+def _order(label: str) -> tuple[int, str]:
+    return int(label) if label.isdigit() else 0, label
+
+
+def _position(label: str) -> int:
+    return int(label) if label.isdigit() else date.fromisoformat(label[:10]).toordinal()
 
 
 def _unchanged[K](old: Mapping[K, Figures], new: Mapping[Any, Figures]) -> set[K]:
