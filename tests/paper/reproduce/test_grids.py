@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from surearm.paper.reproduce import allocation, grids
-from surearm.paper.reproduce.success import fine_powers, threshold
+from surearm.paper.reproduce import grids
+from surearm.paper.reproduce.studies import fine_powers, stage_ends, threshold
 from surearm.stats.intervals import Estimate
 
 
@@ -23,7 +23,7 @@ def test_budgets_are_the_papers():
     ],
 )
 def test_stage_ends(rule, budget, ends):
-    assert allocation.stage_ends(grids.EASY.design(budget, rule)) == ends
+    assert stage_ends(grids.EASY.design(budget, rule)) == ends
 
 
 def test_fine_grid_surrounds_the_crossing():

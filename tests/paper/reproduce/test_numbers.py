@@ -2,10 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from surearm.paper.reproduce import allocation, grids
+from surearm.paper.reproduce import grids, studies
 from surearm.paper.reproduce.bench import Bench
-from surearm.paper.reproduce.drawing import draw
-from surearm.paper.reproduce.layouts import LAYOUTS
+from surearm.paper.reproduce.figures import LAYOUTS, draw
 from surearm.paper.reproduce.result import Claim, Reproduction
 from surearm.stats.intervals import Estimate
 
@@ -38,7 +37,7 @@ def test_rules_see_the_same_observations():
 
 
 def test_picture_shows_its_rows_and_the_end_of_halving():
-    rows = allocation.trajectories(Bench(grids.Effort(8, 2, 1, 8)))
+    rows = studies.trajectories(Bench(grids.Effort(8, 2, 1, 8)))
     layout = LAYOUTS["figure-6"]
     panels = draw(layout, layout.select(rows)).axes
     assert [axes.get_title() for axes in panels[:2]] == ["b = 0.02, budget 2,048", "b = 1, budget 2,048"]

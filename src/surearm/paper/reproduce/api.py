@@ -8,13 +8,12 @@ from pathlib import Path
 
 from surearm import checks
 from surearm.errors import InputError
-from surearm.paper.reproduce import allocation, success
+from surearm.paper.reproduce import studies
 from surearm.paper.reproduce.bench import Bench, as_csv
+from surearm.paper.reproduce.figures import LAYOUTS, as_png, draw
 from surearm.paper.reproduce.grids import FULL, Effort
-from surearm.paper.reproduce.layouts import LAYOUTS
 from surearm.paper.reproduce.result import Reproduction, claims
 from surearm.progress import progress
-lazy from surearm.paper.reproduce.drawing import as_png, draw
 
 _TABLE = "paper-numbers.csv"
 FILES = (*(f"{name}.{kind}" for name in LAYOUTS for kind in ("png", "csv")), _TABLE)
@@ -34,15 +33,14 @@ def reproduce(
         for path in filter(Path.is_dir, (folder / name for name in FILES)):
             raise InputError(f"cannot write the file {str(path)!r}: a folder has that name")
     picture_work = _PICTURE_WORK / effort.reps
-    simulating = success.sweeps_work(effort) + success.scaling_work(effort) + allocation.work(effort)
-    with progress("Reproducing", simulating + len(LAYOUTS) * picture_work) as advance:
+    with progress("Reproducing", studies.work(effort) + len(LAYOUTS) * picture_work) as advance:
         bench = Bench(effort, seed, workers, executor, advance)
-        studies = {"sweeps": success.sweeps(bench), "trajectories": allocation.trajectories(bench)}
-        studies["thresholds"], studies["curves"] = success.scaling(bench)
-        stated = claims(studies["trajectories"], studies["thresholds"])
+        found = {"sweeps": studies.sweeps(bench), "trajectories": studies.trajectories(bench)}
+        found["thresholds"], found["curves"] = studies.scaling(bench)
+        stated = claims(found["trajectories"], found["thresholds"])
         files = {_TABLE: as_csv([claim.record() for claim in stated])}
         for name, layout in LAYOUTS.items():
-            rows = layout.select(studies[layout.study])
+            rows = layout.select(found[layout.study])
             files |= {f"{name}.png": as_png(draw(layout, rows)), f"{name}.csv": as_csv(rows)}
             advance(picture_work)
     write_all(folder, files)
