@@ -1,8 +1,9 @@
 """The events that a table, or a correction of items, comes to. `tables.repeats` decides what a table changes."""
 
 import functools
+from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from time import time
 from typing import Any
 
@@ -15,8 +16,8 @@ from surearm.experiment.commands import Receipt
 from surearm.experiment.events import Observations, Told, encode_group, key_of, sheet_of, standing_tells
 from surearm.experiment.journal import Journal
 from surearm.tables import Table
-from surearm.tables.figures import Figures
-from surearm.tables.repeats.ledger import Held, Standing, Terms
+from surearm.tables.figures import size
+from surearm.tables.repeats.ledger import Change, Held, Standing, Terms
 from surearm.tables.repeats.sheet import Sheet
 
 type Parts = Mapping[str | None, Mapping[str, Observations]]  # by the round's label, and by arm
@@ -51,41 +52,39 @@ def tell_table(
     journal: Journal, table: Table, key: str | None, number: int | None, *, cumulative: bool, replace: bool, add: bool
 ) -> TableReceipt:
     """Without a key, a table that was told before is passed over."""
-    design, state = journal.design, journal.state
+    design, state, sources = journal.design, journal.state, journal.state.sources
     telling = _Telling(journal, key, ingest.digest(table.digest, cumulative), table.notes)
     parts = dict(ingest.of_table(design, state.catalogue, table))
     metrics, binary = zip(*((question.metric, question.binary) for question in design.questions), strict=True)
     terms = Terms(metrics, binary, bool(design.days), design.user is not None, design.control is not None, design.find)
     figures = {label: {arm: group.moments for arm, group in groups.items()} for label, groups in parts.items()}
-    sheet = Sheet(telling, terms, table, figures, number, cumulative, replace, add)
+    run, reach = state.run, functools.partial(commands.reach, journal)
+    now = Standing(run.round, run.spent, state.progress.finished, sources.dates, sources.sheets, telling.held, reach)
+    sheet = Sheet(now, terms, table, figures, number, cumulative, replace, add)
     sheet.refuse_nonsense()
     if retry := telling.retry():
         return retry
-    if again := state.sources.seen.get(telling.digest) or sheet.twin():
+    if again := sources.seen.get(telling.digest) or sheet.twin():
         if key is None and not (replace or add):
             return TableReceipt(again, 0, state.run.round, repeated=True)
         sheet.add = add or not (replace or terms.by_user or (terms.daily and sheet.labels))
     telling.replaces = replace or ((terms.daily or terms.by_user) and not sheet.add)
     telling.note |= {"missing": table.missing, "crossed": table.crossed, "unit": table.unit, "numbered": sheet.numbered}
     telling.note["fingerprint"] = None if design.user or design.items else table.fingerprint
-    if design.items is None or cumulative:
-        sheet.tell()
-    else:
-        telling.tell_items(parts, replace, sheet.round_of)
-    return telling.close(table.skipped, sheet.left_out)
+    change = sheet.change() if design.items is None or cumulative else telling.change_of_items(parts, number, replace)
+    if terms.daily and sheet.labels and not (sheet.numbered or now.dates):
+        telling.notes.append(f"Took {sheet.labels[0]} for day {change.news[0][1]}.")
+    return telling.make(change, table.skipped, by_day=terms.daily and bool(terms.by_user or sheet.labels))
 
 
 def correct_items(journal: Journal, group: Observations, key: str | None) -> TableReceipt:
     """Record these values in place of those that the arm has for the same items, each in its own round."""
     telling = _Telling(journal, key, ingest.digest(encode_group(group)))
-    if retry := telling.retry():
-        return retry
-    telling.tell_items({None: {group.arm: group}}, True, lambda label: None)
-    return telling.close()
+    return telling.retry() or telling.make(telling.change_of_items({None: {group.arm: group}}, None, True))
 
 
 class _Telling:
-    """The `Ledger` of one telling. Its first event keeps `note`, which describes this version of the sheet."""
+    """One telling of a sheet. Its first event keeps `note`, which describes this version of the sheet."""
 
     def __init__(self, journal: Journal, key: str | None, digest: str, notes: Sequence[str] = ()) -> None:
         self.journal, self.key, self.digest, self.notes = journal, key, digest, list(notes)
@@ -93,41 +92,56 @@ class _Telling:
         self.replaces = True  # it restates what was told, and does not add to it
         self.receipt = Receipt(None, 0, journal.state.run.round)
         self.restated: Counter[int] = Counter()
-        self.restating, self.reach = journal.restating, functools.partial(commands.reach, journal)
-
-    @property
-    def now(self) -> Standing:
-        run, progress, sources = self.journal.state.run, self.journal.state.progress, self.journal.state.sources
-        return Standing(run.round, run.spent, progress.finished, sources.dates, sources.sheets)
-
-    @functools.cached_property
-    def held(self) -> list[Held]:
-        tells = standing_tells(self.journal.events())
-        return [Held(t.round, key_of(n, t), sheet_of(n, t), *group) for n, t in tells for group in t.groups]
+        self.held = functools.cache(lambda: _held(journal))  # what stood before this telling
 
     def retry(self) -> TableReceipt | None:
         earlier = None if self.key is None else commands.earlier(self.journal, self.key, self.digest)
         return TableReceipt(*earlier) if earlier else None
 
-    def succeed(self, overlap: Collection[Held]) -> None:
-        """The other sheets that it overlaps keep their counts of missing rows."""
-        if overlap:
-            self.note["key"], *others = dict.fromkeys(each.sheet for each in overlap)
-            for sheet in filter(None, map(self.now.sheets.get, others)):
+    def make(self, change: Change, skipped: int = 0, *, by_day: bool = False) -> TableReceipt:
+        if change.overlap:  # The other sheets that it overlaps keep their counts of missing rows.
+            self.note["key"], *others = dict.fromkeys(each.sheet for each in change.overlap)
+            for sheet in filter(None, map(self.journal.state.sources.sheets.get, others)):
                 self.note["missing"] = dict(Counter(self.note["missing"]) - Counter(sheet["missing"]))
+        if by_day:
+            return self._close(skipped, self._make_by_day(change))
+        self._withdraw(change)
+        for groups, number, label in change.news:
+            if groups:
+                self._record(groups, number if label is None else self._round_of(label), label)
+        return self._close(skipped, 0)
 
-    def withdraw(self, old: Collection[Held], sheets: Iterable[str | None] = (None,)) -> None:
-        for sheet in sheets if old else ():
-            commands.retract(self.journal, sheet, sorted({each.cell for each in old}))
-        for each in old:
+    def _make_by_day(self, change: Change) -> int:
+        """Return how many observations come after the last day. A stray date far ahead does not end the experiment."""
+        journal, last, left_out = self.journal, self.journal.state.run.rounds, 0
+        days: list[Any] = [day for _, day, _ in change.news]
+        past = bisect(days, journal.state.run.round if change.old else 0)
+        with journal.restating():
+            self._withdraw(change)
+            for new in change.news[:past]:
+                self._record(*new)
+        for day, (groups, _, label) in zip(days[past:], change.news[past:], strict=True):
+            stray = day > last and last not in days and journal.state.run.round < last
+            while not stray and day > journal.state.run.round and not journal.state.progress.finished:
+                commands.close(journal) if journal.state.progress.open else commands.ask(journal)
+            if day <= journal.state.run.round:
+                self._record(groups, day, label)
+            else:
+                left_out += size(groups.values())
+        if left_out:
+            self.notes.append(f"Left out {left_out:,} observations from after the experiment's last day.")
+        return left_out
+
+    def _withdraw(self, change: Change) -> None:
+        for sheet in change.sheets if change.old else ():
+            commands.retract(self.journal, sheet, sorted({each.cell for each in change.old}))
+        for each in change.old:
             self.restated[each.round] += each.figures[0].n
 
-    def record(self, groups: Mapping[str, Figures], number: int | None, label: str | None = None) -> None:
-        self._record([Observations(*pair) for pair in groups.items()], number, label)
-
-    def _record(self, groups: list[Observations], number: int | None, label: str | None = None) -> None:
+    def _record(self, groups: Mapping[str, Any], number: int | None, label: str | None) -> None:
         if groups:
-            told = self._event(groups, number)
+            own = [each if isinstance(each, Observations) else Observations(arm, each) for arm, each in groups.items()]
+            told = self._event(own, number)
             told.date = label if label != str(number) else None
             receipt = commands.tell(self.journal, told, restating=self.replaces)
             self.receipt = receipt._replace(observations=self.receipt.observations + receipt.observations)
@@ -140,28 +154,24 @@ class _Telling:
             told.of, told.sheet = self.receipt.key, {"key": self.note["key"]} if "key" in self.note else None
         return told
 
-    def move_to(self, number: int | None, label: str) -> int:
+    def _round_of(self, label: str) -> int:
+        """A label that is new stands for the first round without data. Moving on to the next closes a short one."""
         state = self.journal.state
-        if number is None:
+        if (number := int(label) if self.note["numbered"] else state.sources.dates.get(label)) is None:
+            if any(_is_before(label, each) for each in state.sources.dates):
+                raise InputError(
+                    f"{label} is earlier than rounds already told and is none of them; tell it with its round"
+                )
             number = state.run.round + (not state.progress.open or any(told for _, told in state.counts().values()))
         if number == state.run.round + 1 and state.progress.open:
             commands.close(self.journal)
-        if number > state.run.round and self.now.finished:
+        if number > state.run.round and self.journal.state.progress.finished:
             raise InputError(
                 f"the experiment finishes with round {state.run.round}; leave out the rows from {label} on"
             )
         return number
 
-    def reach_day(self, day: int, days: Collection[int]) -> bool:
-        """A stray date far ahead does not end the experiment."""
-        journal, last = self.journal, self.journal.state.run.rounds
-        if day > last and last not in days and self.now.round < last:
-            return False
-        while day > self.now.round and not self.now.finished:
-            commands.close(journal) if journal.state.progress.open else commands.ask(journal)
-        return day <= self.now.round
-
-    def tell_items(self, parts: Parts, replace: bool, round_of: Callable[[str | None], int | None]) -> None:
+    def change_of_items(self, parts: Parts, number: int | None, replace: bool) -> Change:
         """An item is known by its id, so one that was told before is passed over, or corrected where it stands."""
         rows = {(arm, i): row for own in parts.values() for arm in own for i, row in _rows(own[arm]).items()}
         graded = self.journal.state.grades.values
@@ -170,24 +180,24 @@ class _Telling:
         if changed and not replace:
             arm, item = next(iter(changed))
             raise InputError(f"arm {arm!r} already has another value for item {item!r}. To correct it, use --replace")
-        standing = self.held if known else []
+        standing = self.held() if known else []
 
         def holding(places: Collection[tuple[str, str]]) -> list[Held]:
             return [each for each in standing if any((each.arm, i) in places for i in each.items or ())]
 
-        self.succeed(holding(known))
         cells: dict[tuple[int, str], Rows] = {}
         touched = {each.cell for each in holding(changed)}
         old = [each for each in standing if each.cell in touched]
         for each in old:
             cells.setdefault(each.cell, {}).update(_rows(each))
-        self.withdraw(old)
-        for (number, arm), own in cells.items():
-            self._record([self._of_rows(arm, {i: changed.get((arm, i), row) for i, row in own.items()})], number)
+        news: list[Any] = [
+            ({arm: self._of_rows(arm, {i: changed.get((arm, i), row) for i, row in own.items()})}, earlier, None)
+            for (earlier, arm), own in cells.items()
+        ]
         for label, groups in parts.items():
             fresh = {arm: {i: row for i, row in _rows(g).items() if (arm, i) not in known} for arm, g in groups.items()}
-            if news := [self._of_rows(arm, own) for arm, own in fresh.items() if own]:
-                self._record(news, round_of(label), label)
+            news.append(({arm: self._of_rows(arm, own) for arm, own in fresh.items() if own}, number, label))
+        return Change(news, holding(known), old)
 
     def _of_rows(self, arm: str, rows: Rows) -> Observations:
         design = self.journal.design
@@ -195,7 +205,7 @@ class _Telling:
         columns = dict(zip(names, np.array(list(rows.values())).T, strict=True))
         return ingest.of_items(design, self.journal.state.catalogue, arm, columns, rows)
 
-    def close(self, skipped: int = 0, left_out: int = 0) -> TableReceipt:
+    def _close(self, skipped: int, left_out: int) -> TableReceipt:
         if self.receipt.key is None:
             self._keep_note()
         commands.settle(self.journal)
@@ -215,13 +225,22 @@ class _Telling:
 
     def _keep_note(self) -> None:
         """A table that brings no observation may still have taken some back, or have left rows out."""
-        known = self.now.sheets.get(self.note.get("key", ""), {"missing": {}, "crossed": 0})
+        known = self.journal.state.sources.sheets.get(self.note.get("key", ""), {"missing": {}, "crossed": 0})
         if self.restated or any(known[name] != self.note[name] for name in ("missing", "crossed")):
-            told = self._event([], self.now.round or self.reach(None))
+            told = self._event([], self.journal.state.run.round or commands.reach(self.journal, None))
             self.journal.record(told)
             self.receipt = Receipt(key_of(self.journal.state.events, told), 0, told.round)
-        elif keys := [each.key for each in self.held if each.sheet == self.note.get("key")]:
+        elif keys := [each.key for each in self.held() if each.sheet == self.note.get("key")]:
             self.receipt = self.receipt._replace(key=keys[-1], repeated=True)
+
+
+def _held(journal: Journal) -> list[Held]:
+    tells = standing_tells(journal.events())
+    return [Held(told.round, key_of(n, told), sheet_of(n, told), *group) for n, told in tells for group in told.groups]
+
+
+def _is_before(label: str, other: str) -> bool:
+    return label.isdigit() == other.isdigit() and (int(label) < int(other) if label.isdigit() else label < other)
 
 
 def _rows(group: Observations | Held) -> Rows:

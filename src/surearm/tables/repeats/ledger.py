@@ -1,17 +1,17 @@
-"""What reconciling a table needs of an experiment.
+"""What reconciling a table needs to know of an experiment, and what it answers.
 
 A cell is one arm's observations in one round. A sheet is a table in all its versions, which share the key of the first.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from surearm.metric import Metric
 from surearm.tables.figures import Figures
 
 type Cell = tuple[int, str]  # a round and an arm
 type Cells = dict[Cell, Figures]
+type Groups = dict[str, Figures]  # by arm
 
 
 class Held(NamedTuple):
@@ -49,37 +49,14 @@ class Standing(NamedTuple):
     finished: bool
     dates: Mapping[str, int]
     sheets: Mapping[str, Mapping[str, Any]]
+    held: Callable[[], list[Held]]  # it takes the whole log, so a table that is plainly new does without
+    reach: Callable[[int | None], int]  # the round named, by default the open one, which is issued if need be
 
 
-class Ledger(Protocol):
-    """An experiment, for the length of one telling."""
+class Change(NamedTuple):
+    """What a table does to an experiment."""
 
-    notes: list[str]  # for the user
-
-    @property
-    def now(self) -> Standing: ...
-
-    @property
-    def held(self) -> list[Held]:
-        """What stood before this telling. It takes the whole log, so a table that is plainly new does without."""
-
-    def succeed(self, overlap: Collection[Held]) -> None:
-        """Make this the next version of the sheet that it overlaps."""
-
-    def withdraw(self, old: Collection[Held], sheets: Iterable[str | None] = (None,)) -> None:
-        """Take back these cells: from the sheets named, or from all tells."""
-
-    def record(self, groups: Mapping[str, Figures], number: int | None, label: str | None = None) -> None:
-        """Add to a round, by default the open one."""
-
-    def restating(self) -> AbstractContextManager[None]:
-        """Gather many changes to past rounds."""
-
-    def reach(self, number: int | None) -> int:
-        """Return the round named, by default the open one, which is issued if need be."""
-
-    def move_to(self, number: int | None, label: str) -> int:
-        """Return the round named, by default the first without data. Moving on to the next closes a short one."""
-
-    def reach_day(self, day: int, days: Collection[int]) -> bool:
-        """Close the days before this one of a table's `days`, and say whether it is part of the experiment."""
+    news: Sequence[tuple[Mapping[str, Any], int | None, str | None]]  # groups by arm, their round, and its label
+    overlap: Sequence[Held] = ()  # the table is the next version of the sheet that has these
+    old: Sequence[Held] = ()  # the cells to take back
+    sheets: Sequence[str | None] = (None,)  # from these, where None stands for all tells

@@ -1,8 +1,7 @@
 """What a table adds to an experiment, and what it takes the place of. No table may add to a cell what it holds."""
 
 import itertools
-from bisect import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -11,10 +10,8 @@ from typing import Any
 from surearm.errors import InputError
 from surearm.tables.figures import Figures, merged_by, moments_of, same, since, size
 from surearm.tables.repeats import versions
-from surearm.tables.repeats.ledger import Cells, Held, Ledger, Terms
+from surearm.tables.repeats.ledger import Cells, Change, Groups, Held, Standing, Terms
 from surearm.tables.table import Table
-
-type Groups = dict[str, Figures]  # by arm
 
 _CHOOSE = "If it takes their place, tell it with --replace; if its rows are all new, with --add"
 _LEAST_RESTATED = 0.75  # of a day's observations: late data does not make a day shrink
@@ -24,7 +21,7 @@ _LEAST_RESTATED = 0.75  # of a day's observations: late data does not make a day
 class Sheet:
     """One version of a sheet. `parts` has its groups under each round's label, which is None if it names no rounds."""
 
-    ledger: Ledger
+    now: Standing
     terms: Terms
     table: Table
     parts: dict[str | None, Groups]
@@ -32,7 +29,6 @@ class Sheet:
     cumulative: bool
     replace: bool
     add: bool
-    left_out = 0  # observations from after the last day
 
     @cached_property
     def labels(self) -> list[str]:
@@ -41,7 +37,7 @@ class Sheet:
     @cached_property
     def numbered(self) -> bool:
         """Whether the labels count the experiment's own rounds. The first table told settles it."""
-        now = self.ledger.now
+        now = self.now
         if not self.labels or not self.labels[0].isdigit() or any(map(str.isdigit, now.dates)):
             return False
         first, settled = int(self.labels[0]), any(sheet.get("numbered") for sheet in now.sheets.values())
@@ -54,7 +50,7 @@ class Sheet:
         return "day" if self.terms.daily else "round"
 
     def refuse_nonsense(self) -> None:
-        terms, now, unit = self.terms, self.ledger.now, self.table.unit
+        terms, now, unit = self.terms, self.now, self.table.unit
         if self.replace + self.add + self.cumulative > 1:
             raise InputError("give only one of --replace, --add and --cumulative")
         if self.labels and self.round is not None and not terms.daily:
@@ -75,7 +71,7 @@ class Sheet:
     def twin(self) -> str | None:
         """The sheet whose fingerprint is these moments. Counts of 0 and 1 can agree by chance, unless rounds do."""
         if self.labels or any(not row.binary and row.summary.m2 > 0 for row in self.table.groups):
-            for key, sheet in self.ledger.now.sheets.items():
+            for key, sheet in self.now.sheets.items():
                 if told := moments_of(sheet["fingerprint"] or {}):
                     first = min(told)[0]
                     cells = {(label or first, arm): x for label, own in self.parts.items() for arm, x in own.items()}
@@ -83,84 +79,62 @@ class Sheet:
                         return key
         return None
 
-    def tell(self) -> None:
+    def change(self) -> Change:
         if self.cumulative:
-            self._tell_totals()
-        elif self.terms.by_user or self.labels:
-            self._tell_rounds()
-        else:
-            self._tell_whole(self.parts.get(None, {}))
-
-    def round_of(self, label: str | None) -> int | None:
-        """A label that is new stands for the next round."""
-        if label is None:
-            return self.round
-        number = self._known_round(label)
-        alike = (each for each in self.ledger.now.dates if each.isdigit() == label.isdigit())
-        if number is None and any(_order(label) < _order(each) for each in alike):
-            raise InputError(f"{label} is earlier than rounds already told and is none of them; tell it with its round")
-        return self.ledger.move_to(number, label)
-
-    def _known_round(self, label: str) -> int | None:
-        return int(label) if self.numbered else self.ledger.now.dates.get(label)
+            return self._of_totals()
+        return self._of_rounds() if self.terms.by_user or self.labels else self._of_whole(self.parts.get(None, {}))
 
     def _repeated_sheets(self) -> list[str]:
-        sheets = reversed(list(self.ledger.now.sheets.items()))
+        sheets = reversed(list(self.now.sheets.items()))
         return [key for key, sheet in sheets if sheet["fingerprint"] and self.table.repeats(sheet["fingerprint"])]
 
     # A table without rounds.
 
-    def _tell_whole(self, groups: Groups) -> None:
-        ledger, repeated = self.ledger, [] if self.add else self._repeated_sheets()
+    def _of_whole(self, groups: Groups) -> Change:
+        now, repeated = self.now, [] if self.add else self._repeated_sheets()
         if repeated and not self.replace:
             by_day = " A growing export needs --round-column, to name each row's day." if self.terms.daily else ""
             raise InputError(
                 f"this table repeats rows that were told under the key {repeated[0]!r}. {_CHOOSE}.{by_day}"
             )
+        old = []
         if self.replace and not repeated and self.round is not None:
-            old = [each for each in ledger.held if each.round == self.round and each.arm in groups]
-            ledger.succeed(old)
-            ledger.withdraw(old)
-        elif self.replace and ledger.held:
-            self._tell_version(repeated or [self._last_sheet(groups)], groups)
-            return
-        ledger.record(groups, self.round)
+            old = [each for each in now.held() if each.round == self.round and each.arm in groups]
+        elif self.replace and now.held():
+            return self._of_version(repeated or [self._last_sheet(groups)], groups)
+        return Change([(groups, self.round, None)], old, old)
 
     def _last_sheet(self, groups: Groups) -> str:
         """A table too small or too changed to be known again replaces the last one, unless others could be meant."""
-        now, last = self.ledger.now, self.ledger.held[-1].sheet
-        own = [each for each in self.ledger.held if each.sheet == last]
+        now, last = self.now, self.now.held()[-1].sheet
+        own = [each for each in self.now.held() if each.sheet == last]
         recent = all(each.round == now.round for each in own)
         if last in now.sheets and all(each.arm in groups for each in own) and (recent or len(now.sheets) == 1):
             return last
         raise InputError(f"this table repeats no earlier one: name the {self.period} that it replaces with --round")
 
-    def _tell_version(self, sheets: list[str], groups: Groups) -> None:
-        ledger, held = self.ledger, [each for each in self.ledger.held if each.sheet in sheets]
+    def _of_version(self, sheets: list[str], groups: Groups) -> Change:
+        now, held = self.now, [each for each in self.now.held() if each.sheet in sheets]
         old = _cells(held)
-        latest = max((each.round for each in held), default=ledger.now.round)
-        if versions.grown(old, groups) and (self.round or not ledger.now.finished):
-            latest = ledger.reach(self.round)
+        latest = max((each.round for each in held), default=now.round)
+        if versions.grown(old, groups) and (self.round or not now.finished):
+            latest = now.reach(self.round)
         if self.terms.daily and any(each.round != latest for each in held):
             raise InputError("this table holds rows of an earlier day: name that with --round, or use --round-column")
         cells = versions.spread(self.terms, self.table, groups, old, latest)
         stays = _unchanged(old, cells)
-        ledger.succeed(held)
-        ledger.withdraw([each for each in held if each.cell not in stays], sheets)
-        for number, news in itertools.groupby(sorted(cells.keys() - stays), lambda cell: cell[0]):
-            ledger.record({arm: cells[number, arm] for _, arm in news}, number)
+        rounds = itertools.groupby(sorted(cells.keys() - stays), lambda cell: cell[0])
+        news = [({arm: cells[number, arm] for _, arm in own}, number, None) for number, own in rounds]
+        return Change(news, held, [each for each in held if each.cell not in stays], sheets)
 
     # A table with rounds, users or running totals.
 
-    def _tell_rounds(self) -> None:
+    def _of_rounds(self) -> Change:
         """Days and users are restated as a matter of course. Otherwise that must be asked for."""
-        ledger, by_user, held = self.ledger, self.terms.by_user, [] if self.add else self.ledger.held
-        numbers: dict[Any, Any] = {label: 1 if label is None else self._known_round(label) for label in self.parts}
-        if self.terms.daily and self.labels:
-            numbers = dict(zip(self.labels, self._days(), strict=True))
+        by_user, held = self.terms.by_user, [] if self.add else self.now.held()
+        numbers = dict(zip(self.parts, self._numbers(), strict=True))
         cells = {(numbers[label], arm): each for label, own in self.parts.items() for arm, each in own.items()}
         stays = _unchanged(_cells(held), cells)
-        ledger.succeed([each for each in held if each.cell in cells or by_user])
         sheets = self._repeated_sheets() if self.replace and not by_user else ()
         labels = {number: label for label, number in numbers.items()}
         old = [
@@ -175,47 +149,31 @@ class Sheet:
             ({arm: each for arm, each in own.items() if (numbers[label], arm) not in stays}, numbers[label], label)
             for label, own in self.parts.items()
         ]
-        if self.terms.daily:
-            self._tell_days(old, news)
-            return
-        ledger.withdraw(old)
-        for groups, number, label in news:
-            if groups:
-                ledger.record(groups, number if label is None else self.round_of(label), label)
+        return Change(news, [each for each in held if each.cell in cells or by_user], old)
 
-    def _days(self) -> list[int]:
-        """Days follow the calendar from the first one told, so a date that is missing is an empty day."""
-        now, first, start = self.ledger.now, self.labels[0], self.round
-        if now.dates:
-            label, number = next(iter(now.dates.items()))
-            if label.isdigit() != first.isdigit():
-                raise InputError(f"earlier tables called a day {label}, and this one {first}; name days in one way")
-            start = number + _position(first) - _position(label)
-            if start < 1:
-                raise InputError(f"{first} is before day 1 of the experiment; leave out the rows from before then")
-            if self.round not in (None, start):
-                raise InputError(f"by the earlier tables {first} is day {start}, not day {self.round}")
-        elif not self.numbered:
-            if start is None and now.spent and not self.terms.by_user:
+    def _numbers(self) -> Sequence[int | None]:
+        """Each part's round, if it has one yet. Days follow the calendar, so a date that is missing is an empty day."""
+        if not self.labels:
+            return [1] * len(self.parts)
+        if not self.terms.daily:
+            return [int(label) if self.numbered else self.now.dates.get(label) for label in self.labels]
+        offset = self._day_of(self.labels[0]) - _position(self.labels[0])
+        return [_position(label) + offset for label in self.labels]
+
+    def _day_of(self, first: str) -> int:
+        now = self.now
+        if not now.dates:
+            if self.round is None and not self.numbered and now.spent and not self.terms.by_user:
                 raise InputError(f"earlier days were told without dates: say with --round which day {first} is")
-            start = start or 1
-            self.ledger.notes.append(f"Took {first} for day {start}.")
-        return [(start or int(first)) + _position(label) - _position(first) for label in self.labels]
-
-    def _tell_days(self, old: list[Held], news: list[tuple[Groups, Any, str | None]]) -> None:
-        ledger, days = self.ledger, [day for _, day, _ in news]
-        past = bisect(days, ledger.now.round if old else 0)
-        with ledger.restating():
-            ledger.withdraw(old)
-            for groups, day, label in news[:past]:
-                ledger.record(groups, day, label)
-        for groups, day, label in news[past:]:
-            if ledger.reach_day(day, days):
-                ledger.record(groups, day, label)
-            else:
-                self.left_out += size(groups.values())
-        if self.left_out:
-            ledger.notes.append(f"Left out {self.left_out:,} observations from after the experiment's last day.")
+            return int(first) if self.numbered else self.round or 1
+        label, number = next(iter(now.dates.items()))
+        if label.isdigit() != first.isdigit():
+            raise InputError(f"earlier tables called a day {label}, and this one {first}; name days in one way")
+        if (day := number + _position(first) - _position(label)) < 1:
+            raise InputError(f"{first} is before day 1 of the experiment; leave out the rows from before then")
+        if self.round not in (None, day):
+            raise InputError(f"by the earlier tables {first} is day {day}, not day {self.round}")
+        return day
 
     def _refuse_restating(self, old: list[Held], cells: Mapping[Any, Figures], labels: Mapping[Any, Any]) -> None:
         for number in sorted({each.round for each in old}):
@@ -236,13 +194,13 @@ class Sheet:
                     f"this table has {now:,} observations of day {number}, where {was:,} were told. {_CHOOSE}"
                 )
 
-    def _tell_totals(self) -> None:
-        totals = merged_by((each.arm, each.figures) for each in self.ledger.held)
+    def _of_totals(self) -> Change:
+        totals = merged_by((each.arm, each.figures) for each in self.now.held())
         places = {(group.round, self.terms.find(group.arm)): group.where for group in self.table.groups}
         if len(places) < len(self.table.groups):
             raise InputError("running totals take one row for each arm and round, and an arm is spelled in two ways")
+        news: dict[str | None, Groups] = {}
         for label, groups in self.parts.items():
-            news: Groups = {}
             for arm, total in groups.items():
                 if arm in totals and total[0].n <= totals[arm][0].n and label != next(reversed(self.parts)):
                     continue
@@ -251,13 +209,9 @@ class Sheet:
                 except InputError as error:
                     raise InputError(f"{places[label, arm]}, arm {arm!r}: {error}") from None
                 totals[arm] = total
-                news |= {arm: new} if new[0].n else {}
-            if news:
-                self.ledger.record(news, self.round_of(label), label)
-
-
-def _order(label: str) -> tuple[int, str]:
-    return int(label) if label.isdigit() else 0, label
+                if new[0].n:
+                    news.setdefault(label, {})[arm] = new
+        return Change([(groups, self.round, label) for label, groups in news.items()])
 
 
 def _position(label: str) -> int:
