@@ -8,8 +8,8 @@ from storage.helpers import A, B, append, execute, read
 
 from benchmarks.damage import flip_bits
 from surearm.errors import StorageError, SurearmError
-from surearm.storage.encoding import checksum
 from surearm.storage.sql import create_log, open_log
+from surearm.storage.sql_log import checksum
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ lazy from psycopg.conninfo import conninfo_to_dict
 from surearm.errors import InputError, StorageError
 from surearm.storage.session import Row, Trouble
 
-_SCHEMA_LOCK = int.from_bytes(b"surearm")
 # With any other @, libpq could take a piece of the password for a host, and quote it in an error.
 _UNAMBIGUOUS = re.compile(r"postgresql://([^@/?]*@)?[^@]*")
 # A server that is set to round what it sends would fail the checksum of an event's time.
@@ -29,6 +28,7 @@ _READ_ONLY_STATES = ("25006", "42501")  # read_only_sql_transaction, insufficien
 
 class Postgres:
     row_lock = " FOR UPDATE OF tail"
+    schema_lock = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'surearm')})"
     find_table = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
     lasting = True
 
@@ -67,9 +67,6 @@ class Postgres:
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
         self.connection.cursor().executemany(statement.replace("?", "%s"), rows)
-
-    def lock_schema(self) -> None:
-        self.execute("SELECT pg_advisory_xact_lock(?)", (_SCHEMA_LOCK,))
 
     def trouble(self, error: Exception) -> Trouble | None:
         if self.connection is not None and self.connection.closed:

@@ -34,6 +34,7 @@ class Backend(Protocol):
     label: str
     engine: dict[str, Any]  # what SQLAlchemy's create_engine needs, for migrations
     row_lock: str  # ends a SELECT that takes the writer's turn on the rows of the table `tail`
+    schema_lock: str  # a statement that waits for others who are creating or migrating
     find_table: str  # a SELECT that has a row if there is a table of the name given
     errors: tuple[type[Exception], ...]
     connection: Any
@@ -56,9 +57,6 @@ class Backend(Protocol):
         """Run a statement with a ? for each value."""
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None: ...
-
-    def lock_schema(self) -> None:
-        """Wait for others who are creating or migrating."""
 
     def trouble(self, error: Exception) -> Trouble | None: ...
 

@@ -8,12 +8,11 @@ from typing import Any
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import sql_log
-from surearm.storage.encoding import escape, sealed, to_json, to_row, unescape
 from surearm.storage.location import Location, describe, resolve
 from surearm.storage.log import Entry, Log, key_taken
 from surearm.storage.postgres import Postgres
 from surearm.storage.session import Backend, ReadOnlyError, Row, Session
-from surearm.storage.sql_log import APPEND, VERSION, SqlLog, decoded
+from surearm.storage.sql_log import APPEND, VERSION, SqlLog, decoded, escape, sealed, to_json, to_row, unescape
 from surearm.storage.sqlite import Purpose, SQLite
 lazy from surearm.storage.migrations import upgrade
 lazy from surearm.storage.migrations.old_log import OldLog
@@ -90,8 +89,8 @@ def _look(backend: Backend) -> int:
 @contextmanager
 def _visit(backend: Backend, *, write: bool = False) -> Iterator[Session]:
     """One transaction on a connection of its own. A writer may change the schema."""
-    first = backend.lock_schema if write else lambda: backend.execute(backend.find_table, ("surearm_format",))
-    with closing(Session(backend)) as session, session.transaction(first, write=write):
+    first = (backend.schema_lock, ()) if write else (backend.find_table, ("surearm_format",))
+    with closing(Session(backend)) as session, session.transaction(lambda: backend.execute(*first), write=write):
         yield session
 
 

@@ -39,7 +39,7 @@ Purpose = Literal["look", "use", "create"]  # A look changes no byte of the data
 
 
 class SQLite:
-    row_lock = ""
+    row_lock = schema_lock = ""  # BEGIN IMMEDIATE has locked the whole file
     find_table = "SELECT 1 FROM sqlite_master WHERE name = ?"
     # SQLite's message about a damaged schema quotes it, and need not be UTF-8.
     errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError, UnicodeDecodeError)
@@ -151,9 +151,6 @@ class SQLite:
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
         self.connection.executemany(statement, rows)
-
-    def lock_schema(self) -> None:
-        """BEGIN IMMEDIATE has locked the whole file."""
 
     def trouble(self, error: Exception) -> Trouble | None:
         return _TROUBLES.get(_code(error))

@@ -154,6 +154,5 @@ def _parse(data: bytes, separator: str, width: int, columns: set[int] | None, ra
 
 
 def _open_quote(text: str, first: int, line: int) -> InputError:
-    return InputError(
-        f"line {line} opens a quote that is not closed: {shown(text.split(chr(10))[line - first].strip())}"
-    )
+    opening = text.split("\n")[line - first].strip()
+    return InputError(f"line {line} opens a quote that is not closed: {shown(opening)}")

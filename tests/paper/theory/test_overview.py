@@ -1,6 +1,8 @@
+import inspect
 import itertools
 import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -125,3 +127,11 @@ def test_bad_input_names_its_cause(arguments, cause):
 def test_results_refuse_what_they_do_not_cover(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_a_function_lists_what_affects_it_and_takes_nothing_else():
+    listed = ["means", "sigma", "target", "direction", "prior_mean", "prior_sd", "delta", "failure"]
+    assert list(inspect.signature(theory.htg_budget).parameters) == listed
+    assert pickle.loads(pickle.dumps(theory.htg_budget)) is theory.htg_budget
+    with pytest.raises(TypeError, match="delta"):
+        theory.complexities(EASY, delta=0.05)

@@ -3,11 +3,10 @@
 from typing import Any, override
 
 from surearm.errors import StorageError
-from surearm.storage.encoding import sealed
 from surearm.storage.log import Entry
 from surearm.storage.migrations.content import upgraded_events, upgraded_header
 from surearm.storage.session import Backend, Row, Session
-from surearm.storage.sql_log import FORMAT, VERSION, SqlLog
+from surearm.storage.sql_log import FORMAT, VERSION, SqlLog, sealed
 
 
 class OldLog(SqlLog):

@@ -3,7 +3,7 @@
 from alembic import op
 from sqlalchemy import BigInteger, Column, ForeignKey, text
 
-from surearm.storage.encoding import checksum
+from surearm.storage.sql_log import checksum
 
 revision = "2"
 down_revision = "1"

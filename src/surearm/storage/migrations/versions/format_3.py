@@ -6,8 +6,8 @@ from contextlib import suppress
 from alembic import op
 from sqlalchemy import text
 
-from surearm.storage.encoding import EVENT_COLUMNS, checksum, from_row, to_json
 from surearm.storage.migrations.content import upgraded_events, upgraded_header
+from surearm.storage.sql_log import EVENT_COLUMNS, checksum, from_row, to_json
 
 revision = "3"
 down_revision = "2"
