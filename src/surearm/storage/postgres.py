@@ -13,7 +13,6 @@ lazy from psycopg.conninfo import conninfo_to_dict
 from surearm.errors import InputError, StorageError
 from surearm.storage.session import Row, Trouble
 
-_SCHEMA_LOCK = int.from_bytes(b"surearm")
 # With any other @, libpq could take a piece of the password for a host, and quote it in an error.
 _UNAMBIGUOUS = re.compile(r"postgresql://([^@/?]*@)?[^@]*")
 # A server that is set to round what it sends would fail the checksum of an event's time.
@@ -29,6 +28,9 @@ _READ_ONLY_STATES = ("25006", "42501")  # read_only_sql_transaction, insufficien
 
 class Postgres:
     row_lock = " FOR UPDATE OF tail"
+    schema_lock = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'surearm')})"
+    find_table = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
+    lasting = True
 
     def __init__(self, url: str, label: str) -> None:
         try:
@@ -50,20 +52,14 @@ class Postgres:
         if connection is not None:
             connection.close()
 
-    def lasting(self) -> bool:
-        return True
-
     def stale(self) -> bool:
         return self.connection is None or self.connection.closed
 
     def begin(self, *, write: bool, durable: bool) -> None:
         self.connection.execute(_BEGIN_WRITE if write else _BEGIN_READ)
 
-    def commit(self) -> None:
-        self.connection.commit()
-
-    def rollback(self) -> None:
-        self.connection.rollback()
+    def end(self, *, commit: bool) -> None:
+        self.connection.commit() if commit else self.connection.rollback()
 
     def execute(self, statement: str, values: Row = ()) -> list[Row]:
         cursor = self.connection.execute(statement.replace("?", "%s"), values)
@@ -71,12 +67,6 @@ class Postgres:
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
         self.connection.cursor().executemany(statement.replace("?", "%s"), rows)
-
-    def has_table(self, name: str) -> bool:
-        return bool(self.execute("SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)", (name,)))
-
-    def lock_schema(self) -> None:
-        self.execute("SELECT pg_advisory_xact_lock(?)", (_SCHEMA_LOCK,))
 
     def trouble(self, error: Exception) -> Trouble | None:
         if self.connection is not None and self.connection.closed:

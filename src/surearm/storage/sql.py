@@ -8,12 +8,11 @@ from typing import Any
 
 from surearm.errors import InputError, StorageError
 from surearm.storage import sql_log
-from surearm.storage.encoding import escape, sealed, to_json, to_row, unescape
 from surearm.storage.location import Location, describe, resolve
 from surearm.storage.log import Entry, Log, key_taken
 from surearm.storage.postgres import Postgres
 from surearm.storage.session import Backend, ReadOnlyError, Row, Session
-from surearm.storage.sql_log import APPEND, VERSION, SqlLog, decoded
+from surearm.storage.sql_log import APPEND, VERSION, SqlLog, decoded, escape, sealed, to_json, to_row, unescape
 from surearm.storage.sqlite import Purpose, SQLite
 lazy from surearm.storage.migrations import upgrade
 lazy from surearm.storage.migrations.old_log import OldLog
@@ -43,7 +42,7 @@ def create_log(
             "INSERT INTO surearm_tails (experiment, events, checksum) VALUES (?, ?, ?)", *sealed(id, len(rows))
         )
         session.call(session.backend.execute_many, APPEND, rows)
-        return SqlLog(Session(_backend(location, "use")), name, sql_log.FORMAT).load(session)
+        return SqlLog(_backend(location, "use"), name, sql_log.FORMAT, session)
 
 
 def open_log(location: Location, *, name: str | None = None) -> Log:
@@ -61,7 +60,7 @@ def open_log(location: Location, *, name: str | None = None) -> Log:
         version = _version(session)
         name = _choose(_names(session), name, backend.label)
         kind = SqlLog if version == sql_log.FORMAT else OldLog
-        return kind(Session(backend), name, version).load(session)
+        return kind(backend, name, version, session)
 
 
 def check_free(location: Location, name: str | None = None) -> None:
@@ -90,15 +89,15 @@ def _look(backend: Backend) -> int:
 @contextmanager
 def _visit(backend: Backend, *, write: bool = False) -> Iterator[Session]:
     """One transaction on a connection of its own. A writer may change the schema."""
-    first = backend.lock_schema if write else lambda: backend.has_table("surearm_format")
-    with closing(Session(backend)) as session, session.transaction(first, write=write):
+    first = (backend.schema_lock, ()) if write else (backend.find_table, ("surearm_format",))
+    with closing(Session(backend)) as session, session.transaction(lambda: backend.execute(*first), write=write):
         yield session
 
 
 def _version(session: Session) -> int:
     """The database's format, or 0 before the first experiment. A newer one is refused."""
     label = session.backend.label
-    if not session.call(session.backend.has_table, "surearm_format"):
+    if not session.execute(session.backend.find_table, "surearm_format"):
         return 0
     version = "".join(str(row[0]) for row in session.execute(VERSION))
     if not version.isdecimal() or version.startswith("0"):
