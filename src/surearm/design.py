@@ -10,12 +10,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks
+from surearm.core.state import WEEK
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_BUDGET, MAX_DAYS, MAX_GUARDRAILS, MAX_ITEMS, MAX_ROUNDS
 from surearm.metric import Metric
@@ -26,7 +27,7 @@ from surearm.rules import all_rules
 from surearm.rules.base import Rule
 from surearm.tables.names import arm_text, visible
 
-WEEK = 7
+GOALS = frozendict(any="htg", best="race", cheapest="thrift")  # each with the rule that serves it best
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ class _Derived(float):
     """A default that follows other fields, also through `replace`."""
 
 
+class _DerivedName(str):
+    """The same for text."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class Design:
     """What to find out, and how.
@@ -68,7 +75,8 @@ class Design:
     direction: "above", or "below" where less is better.
     control: the arm to compare with. `relative` makes the margin a fraction of its mean.
     model: `Gaussian` or `Bernoulli`.
-    rule: "htg", "uniform", "sh", "greedy", "optimistic", "thompson", or a `Rule`.
+    rule: "htg", "uniform", "sh", "greedy", "optimistic", "thompson", "race", "thrift", or a `Rule`. Left out, the one
+        that serves the goal best.
     rounds: the most rounds of feedback. None is as sequential as the rule is.
     batch: with `rounds=None`, the least observations in a request.
     delta: posterior success is a probability of at least 1 - delta. Left out, half of `false_rate`; 0.01 without one.
@@ -82,17 +90,19 @@ class Design:
     metric: the outcome's column and name, or a `Metric`.
     guardrails: what else a certified arm must keep to.
     title: for reports.
+    goal: "any" arm that beats the target; the "best" arm; or the "cheapest" that beats it, by `costs`.
+    within: for "best", how far behind the best an arm may be; a fraction where `relative` is set.
     """
 
     arms: tuple[str, ...]
     budget: int | None = None  # with costs it may have a fraction
     _: KW_ONLY
-    target: float = 0.0
+    target: float = _Derived()
     direction: str = "above"
     control: str | None = None
     relative: bool = False
     model: Model = Gaussian()  # noqa: RUF009 - frozen
-    rule: str | Rule = "htg"
+    rule: str | Rule = _DerivedName()  # noqa: RUF009 - immutable
     rounds: int | None = None
     batch: int = 1
     delta: float = _Derived()
@@ -106,7 +116,8 @@ class Design:
     metric: Metric = Metric()  # noqa: RUF009 - frozen
     guardrails: tuple[Guardrail, ...] = ()
     title: str | None = None
-    goal: ClassVar[str] = "any"
+    goal: str = "any"
+    within: float = 0.0
 
     if TYPE_CHECKING:
 
@@ -117,7 +128,15 @@ class Design:
             object.__setattr__(self, name, value)
 
         keep("arms", _names(self.arms))
+        unstated = self.target is None or isinstance(self.target, _Derived)
+        keep("target", 0.0 if unstated else self.target)
         _check_question(self)
+        keep("target", _Derived() if unstated else self.target)
+        if not isinstance(self.goal, str) or self.goal not in GOALS:
+            raise InputError(f"goal must be one of {', '.join(GOALS)}, not {self.goal!r}")
+        if self.rule is None or isinstance(self.rule, _DerivedName):
+            keep("rule", _DerivedName(GOALS[self.goal]))
+        keep("within", checks.number("within", self.within))
         keep("batch", checks.whole("batch", self.batch, 1, MAX_BUDGET))
         keep("seed", checks.whole("seed", self.seed, 0, 2**63 - 1))
         keep("stop_early", checks.flag("stop_early", self.stop_early))
@@ -188,11 +207,23 @@ class Design:
             raise InputError("batch applies to sequential designs only: give rounds or batch, not both")
         if not self.contenders:
             raise InputError("there must be at least one arm besides the control")
+        if self.within < 0 or (self.within and self.goal != "best"):
+            raise InputError(
+                "within is how far behind the best an arm may be: it needs goal='best', and is not negative"
+            )
+        if self.goal == "cheapest" and self.costs is None:
+            raise InputError("goal='cheapest' needs each arm's price (costs), and so does not go with days")
         if isinstance(self.rule, Rule):
-            if all_rules().get(self.rule.name, self.rule) != self.rule:
+            if all_rules(None).get(self.rule.name, self.rule) != self.rule:
                 raise InputError(f"{self.rule.name!r} is a built-in rule; give your own another name")
-        elif not isinstance(self.rule, str) or self.rule not in all_rules():
-            raise InputError(f"unknown rule {self.rule!r}; choose from {', '.join(all_rules())}, or pass a Rule")
+        elif not isinstance(self.rule, str) or self.rule not in all_rules(self.goal):
+            known = isinstance(self.rule, str) and self.rule in all_rules(None)
+            problem = (
+                f"the rule {self.rule!r} does not seek the goal {self.goal!r}"
+                if known
+                else f"unknown rule {self.rule!r}"
+            )
+            raise InputError(f"{problem}; choose from {', '.join(all_rules(self.goal))}, or pass a Rule")
 
     def _check_questions(self) -> None:
         for asked, question in zip(self.demands, self.questions, strict=True):
@@ -207,6 +238,11 @@ class Design:
             if question.metric.derived and self.items is not None:
                 raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
             asked.model.settings(question)
+        if rivalry := self.rivalry:
+            if rivalry.relative and self.within >= 1:
+                raise InputError(f"with relative, within is a fraction (0.05 for 5%), not {self.within:g}")
+            if self.model.binary and self.within >= 1:
+                raise InputError(f"between rates, within is under 1 (0.02 for 2 points), not {self.within:g}")
 
     @cached_property
     def contenders(self) -> tuple[str, ...]:
@@ -238,12 +274,33 @@ class Design:
             if paired or asked.metric.derived:  # the spread of differences and of adjusted values must be learnt
                 model = Gaussian(prior_mean=getattr(model, "prior_mean", None))
             sign = 1.0 if asked.direction == "above" else -1.0
+            target, relative = float(asked.target), asked.relative and (controlled or asked is not self or not raced)
+            binding = asked is not self or self.has_target
+            if not binding and asked.model.binary:
+                target = 0.5  # any rate will do to measure from
             return Question(
-                asked.metric, model, asked.model.binary, asked.target, sign, controlled, asked.relative, paired
+                asked.metric, model, asked.model.binary, target, sign, controlled, relative, paired, binding
             )
 
-        controlled = self.control is not None
+        controlled, raced = self.control is not None, self.goal == "best"
         return question(self, controlled), *(question(each, controlled and not each.fixed) for each in self.guardrails)
+
+    @property
+    def has_target(self) -> bool:
+        """Whether a certificate says that the arm beats a target or a control."""
+        return self.goal != "best" or self.control is not None or not isinstance(self.target, _Derived)
+
+    @cached_property
+    def rivalry(self) -> Question | None:
+        """What the best arm must show against each other one, as if that were its control."""
+        if self.goal != "best":
+            return None
+        paired, sigma = self.items is not None, getattr(self.model, "sigma", None)
+        learnt = paired or self.metric.derived or not (sigma or self.model.binary)
+        model = Gaussian() if learnt else Gaussian(sigma) if sigma else self.model
+        return Question(
+            self.metric, model, self.model.binary, -self.within, self.question.sign, True, self.relative, paired
+        )
 
     @property
     def question(self) -> Question:
@@ -315,7 +372,7 @@ class Design:
 
     @property
     def allocation(self) -> Rule:
-        return self.rule if isinstance(self.rule, Rule) else all_rules()[self.rule]
+        return self.rule if isinstance(self.rule, Rule) else all_rules(None)[self.rule]
 
     @property
     def required_budget(self) -> int:
@@ -361,19 +418,30 @@ class Design:
         nearest = difflib.get_close_matches(text[:100], self.arms[:5000], n=1, cutoff=0)[0]
         raise InputError(f"unknown arm {text!r}; the nearest known name is {nearest!r}")
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Design) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[Any, ...]:
+        return *(getattr(self, field.name) for field in dataclasses.fields(self)), self.has_target
+
     def replace(self, **changes: Any) -> Design:
         """Return a copy with some fields changed."""
         return dataclasses.replace(self, **changes)
 
     def to_dict(self) -> dict[str, Any]:
-        return {**_to_dict(self), "rule": self.allocation.name, "delta": float(self.delta)}
+        target = float(self.target) if self.has_target else None
+        return {**_to_dict(self), "target": target, "rule": self.allocation.name, "delta": float(self.delta)}
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any], *, rule: Rule | None = None) -> Design:
         """Undo `to_dict`. Only the name of a user's own rule is kept, so it must be given again."""
         if rule is not None and getattr(rule, "name", None) != fields["rule"]:
             raise InputError(f"this experiment runs the rule {fields['rule']!r}, not {getattr(rule, 'name', rule)!r}")
-        if rule is None and fields["rule"] not in all_rules():
+        if rule is None and fields["rule"] not in all_rules(None):
             raise InputError(f"this experiment runs its own rule, {fields['rule']!r}: open it from Python with rule=")
         guardrails = [Guardrail(**_from_dict(each)) for each in fields.get("guardrails", ())]
         return cls(**{**_from_dict(fields), "rule": rule or fields["rule"], "guardrails": guardrails})

@@ -65,7 +65,7 @@ def test_rescaling_is_exact_and_proportional_at_any_size(seed):
 
 def test_pieces_add_up_to_the_moments_of_the_whole():
     values = 1e6 + np.random.default_rng(0).lognormal(size=100)
-    run, _, _, (own, _), _ = engine = opened([60], 1000)
+    run, _, _, (own, _), *_ = engine = opened([60], 1000)
     for piece, owed in zip(np.split(values, [1, 3, 50]), [59, 57, 10, 0], strict=True):
         arrive(engine, 0, *Summary.of_values(piece))
         assert run.owed == owed
@@ -75,7 +75,7 @@ def test_pieces_add_up_to_the_moments_of_the_whole():
 
 
 def test_rounds_are_compared_apart_and_weighted_by_precision():
-    run, arms, (claim,), evidence, _ = engine = opened([10], 10_000, control="0", target=0.25)
+    run, arms, (claim,), evidence, *_ = engine = opened([10], 10_000, control="0", target=0.25)
     rounds = [(10, 1.0, 30, 0.5), (200, 9.0, 50, 8.0), (300, 50.0, 0, 0.0)]  # the arm's n and mean, the control's
     for n, mean, control_n, control_mean in rounds:
         arrive(engine, 0, n, mean, 0.0, 0.0)

@@ -38,12 +38,14 @@ def fixed_split_bar(
     """
     if design.false_rate is None:
         return 0.0
-    bars, several = [0.0], sum(claim.within_rounds for claim in claims) > 1  # arms may fail different ones
+    rivals = len(design.contenders) - 1 if design.rivalry else 0  # the best arm must beat each that could pass for it
+    bars = [score_beyond(sidak(_TO_SPARE * design.false_rate, rivals)) if rivals else 0.0]
+    several = sum(claim.within_rounds for claim in claims) > 1  # arms may fail different ones
     for claim, size, share in zip(claims, sizes, shared, strict=True):
         size, z = size[size > 0], _dunnett(0 * share if several else share, _TO_SPARE * design.false_rate)
         if claim.sigma and len(size):  # a stated prior moves and narrows the score
             z = float(np.max((claim.prior_sum / claim.sigma + z * np.sqrt(size)) / np.sqrt(size + claim.prior_weight)))
-        bars.append(z)
+        bars.append(z if claim.binding else 0.0)
     return max(bars) if max(bars) > score_beyond(design.delta) else 0.0
 
 

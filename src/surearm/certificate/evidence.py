@@ -69,16 +69,15 @@ def needed_score(engine: Engine, m: int, arm: Arm, bar: float) -> float:
 
 
 @kernel
-def unseen_surprise(engine: Engine, m: int, i: int) -> float:
+def unseen_surprise(claim: Claim, sample: Evidence, control: Evidence, more: int) -> float:
     """Minus the log of the chance that the arm has been spared bad values, were they common enough to undo its lead.
 
     The worst value is 0 where more is better and the level to beat is positive. Otherwise it is taken to lie at ten
     times the arm's level; or at the worst that any arm has shown. Only a learnt spread leaves room for such values.
+    `more` are observations of the arm beyond those of this contrast.
     """
-    claim = engine.claims[m]
     if not (claim.pooled and claim.calibrated):
         return math.inf
-    sample, control = engine.evidence[claim.first + i], engine.evidence[claim.control]
     distance = contrast(claim, sample, control)[0]
     if distance <= 0:
         return 0.0
@@ -89,7 +88,7 @@ def unseen_surprise(engine: Engine, m: int, i: int) -> float:
         reach = max(level, claim.high)
     else:
         reach = _WITHOUT_SPREAD * distance if claim.blind else (_WORST_LEVEL - 1) * level
-    return -sample.count * math.log1p(-distance / max(reach, claim.worst, 1.001 * distance))
+    return -(sample.count + more) * math.log1p(-distance / max(reach, claim.worst, 1.001 * distance))
 
 
 @kernel
@@ -103,7 +102,8 @@ def to_spare(context: tuple[Engine, int, int, float, bool], margin: float) -> fl
     stated, claim.margin = claim.margin, margin
     spare = earned_score(engine, m, i) - z
     if decision.early and decision.false_rate and bound:
-        spare = min(spare, unseen_surprise(engine, m, i) + math.log(decision.false_rate))
+        surprise = unseen_surprise(claim, engine.evidence[claim.first + i], engine.evidence[claim.control], 0)
+        spare = min(spare, surprise + math.log(decision.false_rate))
     claim.margin = stated
     return spare
 

@@ -13,16 +13,17 @@ from surearm.certificate.decide import CERTIFIED, REASONS, passes
 from surearm.certificate.evidence import earned_score
 from surearm.core.contrast import sign_in_doubt
 from surearm.core.scores import refresh
-from surearm.core.state import Engine
+from surearm.core.state import Engine, Race
 from surearm.design import Design
 from surearm.stats.moments import Joint, Summary
 from surearm.stats.quantiles import score_beyond
 
 
 def copied(engine: Engine) -> Engine:
-    run, arms, claims, evidence, decision = engine
+    run, arms, claims, evidence, decision, race = engine
     rows = [copy.copy(arm) for arm in arms], copy.deepcopy(claims), [copy.copy(sample) for sample in evidence]
-    return Engine(copy.copy(run), *rows, copy.copy(decision))
+    rivals = Race(copy.deepcopy(race.claims), list(map(copy.copy, race.rows)), list(map(list, race.cells)))
+    return Engine(copy.copy(run), *rows, copy.copy(decision), rivals)
 
 
 def differences(pairs: Joint, margin: float) -> Summary:
@@ -35,10 +36,14 @@ def differences(pairs: Joint, margin: float) -> Summary:
 
 def passing(engine: Engine) -> list[int]:
     """The rows that earn a certificate, the recommended one first."""
-    run, arms, _, _, decision = engine
+    run, arms, _, _, decision, _ = engine
     if decision.reason != CERTIFIED:
         return []
-    passed = [i for i in range(run.arms) if i != decision.arm and (i == decision.leader or passes(engine, i))]
+    passed = [
+        i
+        for i in range(0 if engine.race.claims else run.arms)
+        if i != decision.arm and (i == decision.leader or passes(engine, i))
+    ]
     return [decision.arm, *sorted(passed, key=lambda i: -arms[i].score)]
 
 
@@ -74,11 +79,11 @@ class Judgement:
     def _falls_short(self, i: int) -> bool:
         """Whether the arm is shown to fail some claim. A rule leaves an arm just when it looks bad, as a person may end
         the experiment, so only a plan that was fixed and kept is spared the bar that holds at any time."""
-        run, arms, claims, evidence, decision = self.engine
+        run, arms, claims, evidence, decision, _ = self.engine
         rate = (decision.false_rate or 0.05) / run.claims
         fixed = not (run.stop_early or (decision.adaptive and run.arms > 1) or arms[i].missing or arms[i].unplanned)
         bar = score_beyond(rate / 2) if fixed else any_time_bar(arms[i].count, rate)
-        judged = (m for m, claim in enumerate(claims) if not evidence[claim.first + i].part_of_a_week)
+        judged = (m for m, claim in enumerate(claims) if claim.binding and not evidence[claim.first + i].part_of_a_week)
         return arms[i].size > 0 and any(earned_score(self.opposite, m, i) > bar for m in judged)
 
     @cached_property

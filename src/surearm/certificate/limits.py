@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from surearm.certificate.decide import bound_score
+from surearm.certificate.decide import bound_score, unplanned_bar
 from surearm.certificate.evidence import earned_score, limit, margins, needed_score, to_spare
 from surearm.certificate.judgement import Judgement, differences
 from surearm.core.contrast import ROUNDING, resolution
@@ -53,9 +53,10 @@ class Limits:
         """The bar holds for targets at least as hard as the design's. Short of that, one that is free of the rule must
         be met too."""
         decision = self.engine.decision
-        if self.judgement.passed:
+        if self.judgement.passed and self.claim.binding:
             return bound_score(self.engine, decision.arm)
-        return max(decision.selection_bar, self.needed() if self.judgement.bar or self.engine.run.stop_early else 0.0)
+        needed = self.needed() if self.judgement.bar or self.engine.run.stop_early else 0.0
+        return max(needed, decision.selection_bar, unplanned_bar(self.engine, decision.arm))
 
     def bound(self) -> float | None:
         """What the recommended arm is at least as good as."""

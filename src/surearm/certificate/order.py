@@ -111,6 +111,12 @@ def allow_for(engine: Engine, series: Mapping[int, Series]) -> None:
             sample.dependence = _inflation_between_calls([(known, sample), control]) - 1
         else:
             sample.dependence = known.inflation() - 1
+    leader, rows = engine.run.best, engine.race.rows
+    for j in range(engine.run.arms) if rows and leader in series else ():
+        pair = rows[len(engine.arms) + j]
+        if j != leader and j in series:
+            scattered = Evidence(m2=rows[leader].m2 + pair.m2, df=rows[leader].df + pair.df)
+            pair.dependence = _inflation_between_calls([(series[leader], scattered), (series[j], rows[j])]) - 1
 
 
 def _inflation_between_calls(pair: Sequence[tuple[Series, Evidence]]) -> float:

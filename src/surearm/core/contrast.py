@@ -38,10 +38,11 @@ def observe(claim: Claim, sample: Evidence, n: int, mean: float, m2: float, m3: 
     """Add oriented observations."""
     if claim.zero_one and not claim.paired:
         note_values(claim, n, mean, m2)
-    if claim.within_rounds:
+    if claim.within_rounds or claim.raced:
         sample.round_count, sample.round_mean, sample.round_m2, sample.round_m3 = merge_moments(
             sample.round_count, sample.round_mean, sample.round_m2, sample.round_m3, n, mean, m2, m3
         )
+    if claim.within_rounds:
         sample.count += n
         sample.mean += (mean - sample.mean) * (n / sample.count)
     elif sample.count == 0:
@@ -54,7 +55,14 @@ def observe(claim: Claim, sample: Evidence, n: int, mean: float, m2: float, m3: 
 
 
 @kernel
-def _add_scatter(sample: Evidence, gap: float, weight: float, level: float) -> None:
+def observe_sums(claim: Claim, sample: Evidence, n: int, centre: float, s1: float, s2: float, s3: float) -> None:
+    """Add a block by the sums of the first three powers of its distances from `centre`."""
+    mean = s1 / n
+    observe(claim, sample, n, centre + mean, max(0.0, s2 - s1 * mean), s3 - mean * (3 * s2 - 2 * s1 * mean))
+
+
+@kernel
+def add_scatter(sample: Evidence, gap: float, weight: float, level: float) -> None:
     """Gaps that differ between rounds are noise too, and all there is to see of it where rounds are tiny."""
     surprise = gap - sample.gap_sum / sample.weight
     sample.df += 1
@@ -92,7 +100,7 @@ def end_round(sample: Evidence, control: Evidence, compare: bool) -> None:
         if sample.weight > 0:
             weight = sample.round_count * control.round_count / (sample.round_count + control.round_count)
             level = abs(sample.round_mean) + abs(control.round_mean)
-            _add_scatter(sample, sample.round_mean - control.round_mean, weight, level)
+            add_scatter(sample, sample.round_mean - control.round_mean, weight, level)
         add_comparison(sample, sample.round_count, sample.round_mean, control.round_count, control.round_mean)
     sample.round_count = 0
     sample.round_mean = sample.round_m2 = sample.round_m3 = 0.0

@@ -9,7 +9,7 @@ from surearm.core.state import Engine
 @kernel
 def rescore(engine: Engine, i: int) -> None:
     """An arm must meet every claim, so it is as good as its worst. A price c is like noise sqrt(c) times wider."""
-    run, arms, claims, evidence, _ = engine
+    run, arms, claims, evidence, _, _ = engine
     arm, claim, sample = arms[i], claims[0], evidence[i]
     invoke(claim.score, claim, sample, evidence[run.arms])
     arm.mean, arm.score, arm.effect, arm.size = sample.mean, sample.score, sample.effect, sample.size
@@ -26,7 +26,7 @@ def rescore(engine: Engine, i: int) -> None:
 @kernel
 def refresh(engine: Engine) -> None:
     """Score every arm anew."""
-    run, _, claims, evidence, _ = engine
+    run, _, claims, evidence, _, _ = engine
     for m in range(run.claims):
         invoke(claims[m].pool, claims[m], evidence)
     for i in range(run.arms):

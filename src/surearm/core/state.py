@@ -15,6 +15,7 @@ Part = Callable[..., Any]
 Row = Annotated[int, "never negative"]
 
 ENDLESS = 2**62
+WEEK = 7
 
 
 @dataclass(slots=True)
@@ -48,6 +49,7 @@ class Evidence:
     # With pairs: the commonest difference, and by how many it outnumbers the others.
     usual_gap: float = 0.0
     votes: int = 0
+    blocks: int = 0  # in a race: how many rounds or items it covers
     dependence: float = 0.0  # the share by which the order of measurement raises the variance of the mean
 
 
@@ -68,6 +70,8 @@ class Claim:
     sign: float
     origin: float  # a value in the data's units is origin + sign * the oriented one
     calibrated: bool
+    binding: bool  # False for an outcome without a target, which is only measured
+    raced: bool  # a race takes in its rounds
     binary: bool  # its values are declared to be 0 or 1
     zero_one: bool  # or could be taken for such, and all have been so far
     low: float = math.inf  # the least and the greatest value in any pair
@@ -105,6 +109,7 @@ class Arm:
     told: int = 0
     listed: bool = False
     dropped: bool = False  # cannot be asked for: the user dropped it, or it has had every item, or is too dear
+    open: bool = True  # the goal still has a question about it
     # How its data depart from the plan.
     unplanned: bool = False  # it would not pass without data that nobody asked for
     missing: int = 0  # what it was still to get when the experiment ended
@@ -152,6 +157,7 @@ class Run:
     pooled_at: int = 0
     next_look: int = 0
     hopeful: int = 0  # the arm that could still pass at the last look
+    best: int = -1  # the arm that the goal would choose now, where it has a choice to make
     finished: bool = False
     hopeless: bool = False
     faulty: bool = False  # a user's rule raised an error in compiled code
@@ -174,6 +180,11 @@ class Run:
 class Decision:
     """What a certificate is held to, and what `certificate.decide` last found."""
 
+    record: Part | None  # the goal's kernels (see `Goal`)
+    review: Part | None
+    conclude: Part
+    within: float
+    relative: bool
     bar: float
     false_rate: float  # 0 where nothing is calibrated
     rule_free_bar: float  # one that holds under any rule, for a score
@@ -181,15 +192,25 @@ class Decision:
     adaptive: bool
     calibrating: bool = False  # never stop, and keep the peak
     early: bool = False  # the experiment would end before its plan does
+    settled: bool = True  # the goal has no reason to go on, once it has a certificate
     leader: int = -1
     arm: int = -1  # the recommended one
     reason: int = 0
     score: float = 0.0
     evidence: float = 0.0  # what must exceed the bar; 0 without posterior success
-    peak: float = 0.0  # the most evidence at any look
+    peak: float = 0.0  # the most evidence at any look, but for that of `deserving`
+    deserving: int = -1
 
 
 Arms = list[Arm]
+
+
+class Race(NamedTuple):
+    """Arms compared with one another (see `certificate.race`). All three are empty under other goals."""
+
+    claims: list[Claim]
+    rows: list[Evidence]
+    cells: list[list[float]]  # by arm: its count and mean in each round, or on each item
 
 
 class Engine(NamedTuple):
@@ -198,3 +219,4 @@ class Engine(NamedTuple):
     claims: list[Claim]
     evidence: list[Evidence]
     decision: Decision
+    race: Race

@@ -2,13 +2,13 @@
 
 import math
 
+from surearm.certificate.stopping import look
 from surearm.core.contrast import compare_with_control
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import leader, priority, rerank
 from surearm.core.requests import prune, request
 from surearm.core.scores import refresh, rescore
 from surearm.core.state import Arm, Arms, Engine, Run
-from surearm.engine.stopping import look
 
 _LOOKS = 200  # at most, among single pulls
 
@@ -113,7 +113,9 @@ def has_run_out(engine: Engine) -> bool:
 @kernel
 def take_in_round(engine: Engine) -> None:
     """Make the open round's observations part of each arm's contrast."""
-    run, arms, claims, evidence, _ = engine
+    run, arms, claims, evidence, decision, _ = engine
+    if decision.record:
+        invoke(decision.record, engine)
     if run.end_day:
         invoke(run.end_day, run, arms, claims, evidence)
     elif run.controlled:
@@ -123,8 +125,8 @@ def take_in_round(engine: Engine) -> None:
 @kernel
 def close_round(engine: Engine) -> None:
     """Score what came in, and leave the arms that were asked for on the list."""
-    run, arms = engine.run, engine.arms
-    if run.controlled or run.daily:
+    run, arms, decision = engine.run, engine.arms, engine.decision
+    if run.controlled or run.daily or decision.record:
         take_in_round(engine)
     stale = bool(run.end_day) or (run.pooled and _worth_pooling(engine))
     if stale:
@@ -150,7 +152,9 @@ def close_round(engine: Engine) -> None:
     run.finished = run.last or out_of_budget(run)
     if run.daily and not run.finished:
         _forecast(run)
-    if run.stop_early and not run.finished and (run.spent >= run.next_look or not run.held):
+    if decision.review:
+        invoke(decision.review, engine)
+    elif run.stop_early and not run.finished and (run.spent >= run.next_look or not run.held):
         run.next_look = run.spent + run.budget // _LOOKS
         look(engine)
     if run.scarce:
@@ -160,7 +164,7 @@ def close_round(engine: Engine) -> None:
 @kernel
 def _worth_pooling(engine: Engine) -> bool:
     """Pooling reads every arm, so it waits for a quarter more data, or for the first spread of all."""
-    run, arms, claims, evidence, _ = engine
+    run, arms, claims, evidence, _, _ = engine
     if 4 * run.spent > 5 * run.pooled_at:
         return True
     for m in range(run.claims):

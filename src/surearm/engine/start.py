@@ -4,23 +4,61 @@ import math
 from statistics import fmean
 
 from surearm.certificate.goals import goal_of
-from surearm.core.state import ENDLESS, Arm, Decision, Engine, Evidence, Run
-from surearm.design import WEEK, Design
-from surearm.engine import scarcity, weeks
+from surearm.core import weeks
+from surearm.core.state import ENDLESS, WEEK, Arm, Claim, Decision, Engine, Evidence, Race, Run
+from surearm.design import Design
+from surearm.engine import scarcity
+from surearm.models.base import Question
 from surearm.stats.quantiles import score_beyond, sidak
 
 _MOST_FITS = 100  # ratios and covariates are fitted to all the data after each round, so rounds must be few
 
 
 def new_engine(design: Design, bar: float) -> Engine:
-    prices = row_prices(design)
-    evidence = [Evidence() for _ in range(evidence_rows(design))]
-    arms, claims = [Arm(price=price) for price in prices], goal_of(design).claims(design)
-    return Engine(new_run(design), arms, claims, evidence, new_decision(design, bar))
+    arms, (rows, race_rows) = [Arm(price=price) for price in row_prices(design)], evidence_rows(design)
+    race = Race(race_claims(design), [Evidence() for _ in range(race_rows)], [[] for _ in arms if race_rows])
+    evidence = [Evidence() for _ in range(rows)]
+    return Engine(new_run(design), arms, new_claims(design), evidence, new_decision(design, bar), race)
 
 
-def evidence_rows(design: Design) -> int:
-    return (len(design.contenders) + 1) * len(design.questions) * (1 + WEEK * design.weekly)
+def evidence_rows(design: Design) -> tuple[int, int]:
+    """How many the claims take, and a race."""
+    rows, weekdays = len(design.contenders) + 1, WEEK * design.weekly
+    return rows * len(design.questions) * (1 + weekdays), rows * (2 + weekdays) if design.rivalry else 0
+
+
+def _claim(design: Design, question: Question, first: int, weekdays: int, *, raced: bool = False) -> Claim:
+    """`first` and `weekdays` count in blocks of a row for each arm."""
+    rows = len(design.contenders) + 1
+    relative = question.relative and not question.paired  # pairing takes a relative margin out of each difference
+    return Claim(
+        first=first * rows,
+        control=(first + 1) * rows - 1,
+        weekdays=weekdays * rows if design.weekly else 0,
+        within_rounds=question.controlled and not question.paired,
+        paired=question.paired,
+        relative=relative,
+        margin=question.target if question.controlled and relative == question.relative else 0.0,
+        sign=question.sign,
+        origin=question.origin,
+        calibrated=design.false_rate is not None,
+        binding=question.binding,
+        raced=raced,
+        rate=question.good_rate,
+        binary=question.binary,
+        zero_one=question.binary or question.may_be_binary,
+        **question.model.settings(question),
+    )
+
+
+def new_claims(design: Design) -> list[Claim]:
+    count, raced = len(design.questions), design.rivalry is not None and design.items is None
+    return [_claim(design, each, m, count + WEEK * m, raced=raced and not m) for m, each in enumerate(design.questions)]
+
+
+def race_claims(design: Design) -> list[Claim]:
+    """Its pool is of the arms' values, or on a test set of their differences."""
+    return [_claim(design, design.rivalry, int(design.rivalry.paired), 2)] if design.rivalry else []
 
 
 def row_prices(design: Design) -> list[float]:
@@ -32,8 +70,13 @@ def row_prices(design: Design) -> list[float]:
 
 def new_decision(design: Design, bar: float) -> Decision:
     """The bar that is free of the rule is Bonferroni's, at half the false rate."""
-    rate = design.false_rate or 0.0
+    rate, goal = design.false_rate or 0.0, goal_of(design)
     return Decision(
+        record=goal.record,
+        review=goal.review,
+        conclude=goal.conclude,
+        within=design.within,
+        relative=design.relative,
         bar=bar,
         false_rate=rate,
         rule_free_bar=score_beyond(rate / 2 / len(design.contenders)) if rate else 0.0,
@@ -43,7 +86,7 @@ def new_decision(design: Design, bar: float) -> Decision:
 
 
 def new_run(design: Design) -> Run:
-    rule, claims, prices = design.allocation, goal_of(design).claims(design), row_prices(design)
+    rule, claims, prices = design.allocation, new_claims(design), row_prices(design)
     priced, paired = any(price != 1 for price in prices), design.question.paired
     controlled = design.control is not None and not paired
     scarce, plain = priced or design.items is not None, not priced and len(claims) == 1

@@ -6,7 +6,7 @@ from numbers import Integral
 from time import time
 from typing import Any, NamedTuple
 
-from surearm.certificate.decide import decide
+from surearm.certificate.decide import conclude
 from surearm.core.state import Run
 from surearm.engine.rounds import has_run_out, out_of_budget
 from surearm.errors import InputError
@@ -135,7 +135,7 @@ def _judge(journal: Journal, least: float) -> bool:
     if engine.decision.evidence > least and (calibration := judging.new_calibration(state)):
         journal.record(calibration)
         engine.decision.bar = calibration.bar
-    return decide(engine, True)
+    return conclude(engine) and engine.decision.settled
 
 
 def _finish(journal: Journal, number: int, *, hopeless: bool = False, unspent: int = 0) -> None:

@@ -41,7 +41,7 @@ class Experiment:
 
     def __init__(self, design: Design) -> None:
         # Calibrating can wait for a verdict, unless every look needs the bar or a user's rule might not compile.
-        early = _checked(design).stop_early or isinstance(design.rule, Rule)
+        early = _checked(design).stop_early or design.goal != "any" or isinstance(design.rule, Rule)
         self._attach(MemoryLog({}), design, judging.calibration(design) if early else None)
 
     def _attach(self, log: Log, design: Design, first: Calibrated | None) -> Self:

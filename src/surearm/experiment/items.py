@@ -57,6 +57,7 @@ class Grades:
     passed: dict[str, int] = field(default_factory=dict)  # how far into the shuffle nothing is left for the arm
     waiting: dict[str, list[str]] = field(default_factory=dict)  # the arms that have an item which the control lacks
     held: int = 0
+    places: dict[str, int] = field(default_factory=dict)  # the items' numbers in a race
 
     def has(self, arm: str, item: str) -> bool:
         return item in self.values.get(arm, ())

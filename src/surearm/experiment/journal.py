@@ -162,15 +162,16 @@ def thaw(state: State, covered: int, checkpoint: Any) -> None:
     if not isinstance(checkpoint, dict) or checkpoint.get("release") != RELEASE:
         return
     saved = json.loads(checkpoint["state"])
+    *rows, (claims, rivals, cells) = saved["engine"]
+    state.engine.race.cells[:] = cells
     records: Any
-    for records, values in zip(state.engine, saved["engine"], strict=True):
-        if not isinstance(records, list):
-            records, values = [records], [values]
-        names = [field.name for field in dataclasses.fields(records[0])]
-        for record, its_values in zip(records, values, strict=True):
-            for name, value in zip(names, its_values, strict=True):
+    for records, values in zip((*state.engine[:-1], *state.engine.race[:2]), (*rows, claims, rivals), strict=True):
+        for record, its_values in (
+            zip(records, values, strict=True) if isinstance(records, list) else [(records, values)]
+        ):
+            for field, value in zip(dataclasses.fields(record), its_values, strict=True):
                 if value is not None:
-                    setattr(record, name, value)
+                    setattr(record, field.name, value)
     for name in _PARTS:
         setattr(state, name, type(getattr(state, name))(*saved[name]))
     state.series = {int(row): Series(*values) for row, values in saved["series"].items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from surearm.certificate import order
 from surearm.certificate.bars import bar_for_the_data
-from surearm.certificate.decide import decide, recommend
+from surearm.certificate.decide import conclude
 from surearm.certificate.judgement import Judgement, copied, differences, passing
 from surearm.certificate.traffic import Traffic
 from surearm.core.scores import refresh
@@ -80,9 +80,11 @@ def weighed(state: State) -> Engine:
     refresh(engine)
     engine.decision.early = engine.run.stop_early and not has_run_out(engine)
     if state.design.false_rate is not None:  # without one, the criterion is the paper's as it is
+        if engine.race.claims:  # dependence is that between the leader and each rival
+            conclude(engine)
         order.allow_for(engine, state.series)
         _note_shortfalls(state, engine)
-    decide(engine, True)
+    conclude(engine)
     return engine
 
 
@@ -108,25 +110,23 @@ def judge(journal: Journal) -> Judgement:
     """The bar and the log can be dear, and are called for only if the verdict rests on them."""
     state = journal.current()
     design, engine, finished, bar = state.design, weighed(state), state.progress.finished, None
-    if design.fixed_split and finished:
+    if design.fixed_split and (finished or design.rivalry):
         bar = bar_for_the_data(design, engine)
-    elif finished and engine.decision.evidence > 0:
+    elif (finished and engine.decision.evidence > 0) or (design.rivalry and engine.decision.arm >= 0):
         bar = bar_of(state)
     elif state.calibration and state.calibration.method == method(design):
         bar = state.calibration.bar or None
     engine.decision.bar = bar or 0.0
-    if decide(engine, True) and finished and state.corrections.excess and design.false_rate is not None:
+    if conclude(engine) and finished and state.corrections.excess and design.false_rate is not None:
         planned = weighed(State.of_log(design, journal.first, journal.events(), excess=False))
         planned.decision.bar = engine.decision.bar
         for arm in planned.arms:
             arm.missing = 0
-        decide(planned, True)
+        conclude(planned)
         passed = {state.names[i] for i in passing(planned)}
         for name, arm in zip(design.contenders, engine.arms, strict=False):
             arm.unplanned = name not in passed and name != state.corrections.certified
-        decide(engine, True)
-    if finished:
-        recommend(*engine)
+        conclude(engine)
     return Judgement(design, engine, bar, finished, *_paired_moments(state))
 
 

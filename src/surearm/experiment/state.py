@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from surearm.certificate.order import Series
+from surearm.certificate.order import Series, allow_for
+from surearm.certificate.race import add_block
 from surearm.certificate.traffic import TrafficLog
 from surearm.core.contrast import Adjustment, note_values, observe, paired
 from surearm.core.requests import prune, request, unlist_dropped
@@ -155,7 +156,12 @@ class State:
     @property
     def rounds_matter(self) -> bool:
         """Whether data must be counted in the round that it belongs to."""
-        return bool(self.run.rounds) or self.design.control is not None or self.design.items is not None
+        return (
+            bool(self.run.rounds)
+            or self.design.control is not None
+            or self.design.items is not None
+            or self.design.goal != "any"
+        )
 
     def is_open(self, round_number: int) -> bool:
         return self.progress.open and round_number == self.run.round
@@ -247,7 +253,7 @@ class State:
         return True
 
     def _observe(self, group: Observations, row: int, round_number: int) -> None:
-        _, _, claims, evidence, _ = self.engine
+        claims, evidence = self.engine.claims, self.engine.evidence
         for m, moments in enumerate(group.moments):
             claim = claims[m]
             if type(moments) is Summary:
@@ -268,11 +274,21 @@ class State:
                 note_values(claim, n, claim.sign * mean, m2)
             if group.items is None or not self.design.questions[m].paired or row == self.run.arms:
                 observe(claim, evidence[claim.first + row], n, claim.sign * (mean - claim.origin), m2, claim.sign * m3)
+        if self.engine.race.cells and row < self.run.arms:
+            self._enter_race(group, row, round_number)
         if group.items is not None and group.values is not None:
             self._pair(group.arm, group.items, group.values)
 
+    def _enter_race(self, group: Observations, row: int, round_number: int) -> None:
+        """Make room for the round, or add the items: they are numbered as they first come up."""
+        places, cells = self.grades.places, self.engine.race.cells[row]
+        blocks = [places.setdefault(item, len(places)) for item in group.items or ()]
+        cells += [0.0] * (2 * max(blocks, default=round_number - 1) + 2 - len(cells))
+        for block, value in sorted(zip(blocks, group.values[0] if group.values else (), strict=True)):
+            add_block(self.engine, row, block, 1, self.design.question.sign * value)
+
     def _pair(self, name: str, items: Sequence[str], values: Sequence[Sequence[float]]) -> None:
-        run, arms, claims, evidence, _ = self.engine
+        run, arms, claims, evidence, _, _ = self.engine
         pairs: dict[str, list[tuple[Sequence[float], Sequence[float]]]] = {}
         for arm, own, control in self.grades.add(name, items, values):
             pairs.setdefault(arm, []).append((own, control))
@@ -309,6 +325,8 @@ class State:
             self.traffic.add(run.round, progress.opened_at, sum(asked for asked, _ in counts.values()), counts)
             if not run.scarce:
                 self.splits.add(run, {self.names[row]: each for row, each in counts.items()})
+        if self.engine.decision.review and self.design.false_rate is not None:  # it settles arms by their evidence
+            allow_for(self.engine, self.series)
         close_round(self.engine)
         progress.open, progress.empty = False, 0 if run.spent > progress.opened_at else progress.empty + 1
         if self.grades.failed:

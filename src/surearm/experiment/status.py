@@ -20,7 +20,7 @@ def split_warnings(state: State) -> list[str]:
 
 def result_of(journal: Journal) -> Result:
     judgement = judge(journal)
-    state, (run, arms, _, _, decision) = journal.state, judgement.engine
+    state, (run, arms, _, _, decision, _) = journal.state, judgement.engine
     sources, corrections, names = state.sources, state.corrections, state.names
     history = dataclasses.replace(state.history, points=list(state.history.points))
     if [arm.count for arm in arms] != (history.counts or [0] * len(arms)):
@@ -40,7 +40,7 @@ def result_of(journal: Journal) -> Result:
         round=run.round,
         owed={} if run.daily else state.owed(),
         history=tuple(
-            Point(number, spent, {names[c[0]]: c[1] for c in changes}, {names[c[0]]: c[3] for c in changes})
+            Point(number, spent, *({names[change[0]]: change[at] for change in changes} for at in (1, 3, 2)))
             for number, spent, changes in history.points
         ),
         warnings=tuple(doubts),

@@ -21,6 +21,7 @@ class Question(NamedTuple):
     controlled: bool
     relative: bool
     paired: bool  # with the control, item by item
+    binding: bool = True  # False for an outcome without a target
 
     @property
     def origin(self) -> float:
@@ -31,7 +32,7 @@ class Question(NamedTuple):
     def may_be_binary(self) -> bool:
         """Whether values of 0 and 1 would be taken for rates, though the model does not say so."""
         learnt = not self.model.binary and getattr(self.model, "sigma", 0) is None and not self.metric.derived
-        return learnt and (self.controlled or 0 < self.target < 1)
+        return learnt and (self.controlled or 0 < self.target < 1 or not self.binding)
 
     @property
     def good_rate(self) -> float:

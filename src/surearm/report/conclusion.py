@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from surearm.certificate.estimates import Estimates
+from surearm.certificate.goals import goal_of
 from surearm.certificate.judgement import Judgement
 from surearm.certificate.limits import Limits
 from surearm.report.findings import ArmResult, GuardrailResult
@@ -22,6 +23,7 @@ class Conclusion:
     def findings(self) -> dict[str, Any]:
         """The fields of `Findings` that follow from the evidence."""
         judgement, decision, names = self.judgement, self.decision, self.design.contenders
+        goal = goal_of(self.design)
         return {
             "design": self.design,
             "arm": names[decision.arm] if decision.arm >= 0 else None,
@@ -37,6 +39,7 @@ class Conclusion:
             "arms": tuple(self._arm(name, i) for name, i in self.design.rows.items()),
             "rates": self.engine.claims[0].zero_one,
             **(self._recommended() if decision.arm >= 0 else {}),
+            **(goal.findings(judgement) if goal.findings and decision.arm >= 0 else {}),
         }
 
     def _interval(self, m: int, i: int, *, picked: bool = False) -> Estimate | None:
@@ -60,12 +63,12 @@ class Conclusion:
         if not judged:
             return row
         lift, relative = self.estimates[0].lifts(i)
-        score = min(limits.score(i) for limits in self.limits)
+        score = min((limits.score(i) for limits in self.limits if limits.claim.binding), default=None)
         return row._replace(score=score, lift=lift, relative_lift=relative, interval=self._interval(0, i))
 
     def _recommended(self) -> dict[str, Any]:
         passed, i, outcome = bool(self.judgement.passed), self.decision.arm, self.limits[0]
-        holds = [passed or limits.score(i) > limits.needed() for limits in self.limits]
+        holds = [passed or not limits.claim.binding or limits.score(i) > limits.needed() for limits in self.limits]
         more = [0 if held else limits.more_needed() for held, limits in zip(holds, self.limits, strict=True)]
         return {
             "bound": outcome.bound(),
@@ -73,7 +76,7 @@ class Conclusion:
             "outcome_holds": holds[0],
             "guardrails": tuple(self._guardrail(m, holds[m]) for m in range(1, self.run.claims)),
             "more_needed": None if passed or None in more else math.ceil(max(filter(None, more), default=0)),
-            "even_split": self._even_split() if passed else None,
+            "even_split": self._even_split() if passed and self.design.goal == "any" else None,
         }
 
     def _beyond_chance(self) -> float:
@@ -86,7 +89,10 @@ class Conclusion:
         blocks = [
             name
             for name, outcome, sample in rows
-            if outcome.score >= good and sample.score < self.run.credible and not sample.excluded
+            if outcome.score >= good
+            and self.design.goal != "best"
+            and sample.score < self.run.credible
+            and not sample.excluded
         ]
         mean, rates = self.estimates[m].mean(i), self.engine.claims[m].zero_one
         figures = (
@@ -104,7 +110,7 @@ class Conclusion:
 
         A score grows with the root of its size.
         """
-        design, (run, arms, claims, evidence, decision) = self.design, self.engine
+        design, (run, arms, claims, evidence, decision, _) = self.design, self.engine
         counts = [arms[i].count for i in range(run.arms) if not evidence[i].excluded]
         if design.rule == "uniform" or max(counts) <= _UNEVEN * min(counts) + 1:
             return None

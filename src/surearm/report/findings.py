@@ -1,5 +1,6 @@
 """The figures behind a verdict. `wording` and `charts` show them, and `Result` is what users get."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -66,6 +67,7 @@ class Point(NamedTuple):
     spent: int
     counts: dict[str, int]
     scores: dict[str, float]
+    means: Mapping[str, float] = frozendict()  # oriented; in a race, less the leader's
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,6 +85,9 @@ class Findings:
     outcome_holds: the outcome alone is shown to beat its target, whatever the guardrails say.
     more_needed: about how many more observations of it would earn a certificate, if they were like those so far.
     even_split: with a certificate, about what an even split would have spent on it; None if the split was even.
+    behind: for "best", certified or not: the recommended arm is at most this far behind the best, as for `within`.
+    contenders: for "best", the arms not ruled out as the best; for "cheapest", the cheaper ones not ruled out.
+    gaps: for "best", how far each other arm is behind the recommended one, with its 95% interval.
     rates: the outcomes are 0 or 1.
     dates: what the tables called the rounds. restated: the rounds whose figures were replaced.
     """
@@ -111,6 +116,9 @@ class Findings:
     guardrails: tuple[GuardrailResult, ...] = ()
     more_needed: int | None = None
     even_split: float | None = None
+    behind: float | None = None
+    contenders: tuple[str, ...] = ()
+    gaps: Mapping[str, Estimate] = frozendict()
     rates: bool = False
     started: datetime | None = None
     updated: datetime | None = None
@@ -134,9 +142,14 @@ class Findings:
 
     @cached_property
     def ranked(self) -> list[ArmResult]:
-        """The recommended arm, the control, and then the others by score."""
+        """The recommended arm, the control, and then the others by score, or in a race by their gap."""
         first = {self.design.control: 1, self.arm: 0}
-        return sorted(self.arms, key=lambda r: (first.get(r.arm, 2), r.dropped, r.score is None, -(r.score or 0)))
+
+        def place(row: ArmResult) -> tuple[int, bool, bool, float]:
+            score = -self.gaps[row.arm].value if row.arm in self.gaps else None if self.gaps else row.score
+            return first.get(row.arm, 2), row.dropped, score is None, -(score or 0)
+
+        return sorted(self.arms, key=place)
 
     @property
     def control(self) -> ArmResult | None:

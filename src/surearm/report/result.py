@@ -44,6 +44,9 @@ class Result(Findings, Reportable):
         progress = ("done", "hopeless", "spent", "round", "owed", "counts", "means")
         return {
             **{name: getattr(self, name) for name in (*names, *progress, "bound", "more_needed", "even_split")},
+            "behind": self.behind,
+            "contenders": list(self.contenders),
+            "gaps": {arm: gap.to_dict() for arm, gap in self.gaps.items()},
             "passed": list(self.passed),
             "interval": self.interval and self.interval.to_dict(),
             "guardrails": [each.to_dict() for each in self.guardrails],

@@ -104,7 +104,7 @@ def _plain_score(claim: Claim, sample: Evidence, control: Evidence) -> float:
 
 
 def about_spread(judgement: Judgement, assumed_skew: bool) -> Iterator[str]:
-    run, arms, claims, evidence, decision = judgement.engine
+    run, arms, claims, evidence, decision, _ = judgement.engine
     for m, claim in enumerate(claims):
         sample, rows = evidence[claim.first + decision.arm], evidence[claim.first : claim.control + 1]
         if claim.contradicted:
@@ -115,7 +115,7 @@ def about_spread(judgement: Judgement, assumed_skew: bool) -> Iterator[str]:
                 + (", so a certificate must also hold on the observed spread." if claim.calibrated else ".")
             )
         widened = claim.inflation * (1 + sample.dependence) > 1.1
-        if not claim.pooled or judgement.passed or sample.df < 10 or sample.effect <= 0 or widened:
+        if not (claim.pooled and claim.binding) or judgement.passed or sample.df < 10 or sample.effect <= 0 or widened:
             continue
         limits = Limits(judgement, m)
         if _plain_score(claim, sample, rows[-1]) > 2 * max(sample.score, 1) and sample.score < limits.needed():
@@ -142,13 +142,13 @@ def about_time(
     judgement: Judgement, series: Mapping[int, order.Series], means: Sequence[tuple[int, float]], numbered: bool
 ) -> Iterator[str]:
     """`series` are by row of evidence. `means` has the recommended arm's count and mean so far, from time to time."""
-    design, (run, _, claims, evidence, decision) = judgement.design, judgement.engine
+    design, (run, _, claims, evidence, decision, _) = judgement.design, judgement.engine
     for claim in claims:
         rows = (claim.first + decision.arm, claim.control)
         level = 0.01 if numbered and claim.within_rounds else 0.001 / math.sqrt(run.arms)
         if order.is_ordered([series[row] for row in rows if row in series], level):
             said = ["The values depend on the order of measurement: they show a trend, or runs of like values."]
-            if claim.within_rounds:
+            if claim.within_rounds or not claim.binding:
                 said.append("Arms took turns at random, so what changes with time falls alike on all.")
             elif design.false_rate is not None:
                 said.append("The evidence allows for that, and is about the average over the time measured.")
@@ -161,6 +161,7 @@ def about_time(
             return
     if (
         design.control is None
+        and not design.rivalry
         and not design.metric.derived
         and _drifts(means, _variance(evidence[decision.arm]), run.arms)
     ):

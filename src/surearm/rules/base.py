@@ -17,6 +17,7 @@ class Rule:
     allocate(run, arms): takes over the whole schedule, and asks for each round with `core.requests`.
     least_budget(arms, prior_weight): the budget under which the rule falls back to round-robin.
     cost: about how many times dearer than HTG it is to simulate. Calibration then makes do with fewer runs.
+    goals: those that a built-in rule serves.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Rule:
     allocate: Callable[[Run, Arms], None] = follow_index
     least_budget: Callable[[int, float], int] | None = None
     cost: float = 2.0
+    goals: tuple[str, ...] = ("any", "cheapest")
 
     def __post_init__(self) -> None:
         checks.number("cost", self.cost, above=0)

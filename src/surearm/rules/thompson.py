@@ -88,4 +88,4 @@ def allocate(run: Run, arms: Arms) -> None:
         given += arm.asked
 
 
-RULE = Rule("thompson", allocate=allocate, cost=4)
+RULE = Rule("thompson", allocate=allocate, cost=4, goals=("any", "best", "cheapest"))

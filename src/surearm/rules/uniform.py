@@ -3,4 +3,4 @@
 from surearm.rules.base import Rule
 from surearm.rules.steps import round_robin
 
-RULE = Rule("uniform", allocate=round_robin, cost=1)
+RULE = Rule("uniform", allocate=round_robin, cost=1, goals=("any", "best", "cheapest"))

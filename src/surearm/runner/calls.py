@@ -27,7 +27,7 @@ class Call(NamedTuple):
 
 def turns(design: Design, owed: Mapping[str, int], workers: int, largest: int) -> dict[str, int]:
     """The number of calls that each arm gets."""
-    if design.control is None:
+    if design.control is None and not (design.rivalry and design.items is None):
         most = min(_TURNS, _CALLS_WITHOUT // len(owed)) if len(owed) > 1 else 1
         most = max(1, most, -(-min(workers, _WORKERS) // len(owed)))
         return {arm: max(min(n, most), -(-n // largest)) for arm, n in owed.items()}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from surearm import checks
-from surearm.design import Design
+from surearm.design import GOALS, Design
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.rules.base import Rule
@@ -42,7 +42,7 @@ def simulate_world(
     thrifty = reps is None and count < USUAL_REPS
     if thrifty:
         notes.append("With so many arms, the runs are fewer than usual. Ask for more reps to narrow the intervals.")
-    if bar is None and thrifty and design.false_rate and not design.stop_early:
+    if bar is None and thrifty and design.false_rate and not design.stop_early and design.goal == "any":
         outcomes, counts = run_job(Job(design, world, 0.0, seed), count, workers, executor)
         bar = _fine_enough(Null(design, None, workers, executor), outcomes)
         outcomes["certified"] = outcomes["evidence"] > bar
@@ -148,7 +148,7 @@ def replay(
 def compare(
     design: Design,
     means: Any,
-    rules: Iterable[str | Rule] = ("htg", "sh", "uniform"),
+    rules: Iterable[str | Rule] | None = None,
     reps: int | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -157,8 +157,12 @@ def compare(
     sigma: Any = None,
     correlation: Any = None,
 ) -> Comparison:
-    """Simulate several rules, each against its own bar. An arm's n-th observation is the same under every rule."""
+    """Simulate several rules, each against its own bar. An arm's n-th observation is the same under every rule.
+
+    rules: by default the one that serves the goal best, "sh" and "uniform".
+    """
     _check(design)
+    rules = (GOALS[design.goal], "sh", "uniform") if rules is None else rules
     designs = [design.replace(rule=rule) for rule in ([rules] if isinstance(rules, str | Rule) else rules)]
     if not designs or len({each.allocation.name for each in designs}) < len(designs):
         raise InputError("rules must name at least one rule, and none twice")

@@ -13,11 +13,13 @@ from surearm.certificate.goals import goal_of
 from surearm.certificate.goals.base import NullWorld
 from surearm.certificate.traffic import Traffic
 from surearm.design import Design
+from surearm.engine.start import new_claims
 from surearm.simulation.jobs import Job, run_job
 from surearm.simulation.user_code import fingerprint
 from surearm.simulation.worlds import assumed_world
 
 _OWN_STREAM = 1 << 63  # no seed that a user can give has this bit, so no simulation shares the calibration's draws
+_SCREENED = 40  # expected exceedances, from which a world that has under half as many is plainly not the worst
 _bars: dict[Hashable, float] = {}
 
 
@@ -59,7 +61,7 @@ class Null:
 
     def _for_the_plan(self, design: Design) -> float:
         """One run gives the counts. The control's noise is not counted on, as its spread is not known in advance."""
-        claims, (_, counts) = goal_of(design).claims(design), run_job(self._job(self._worlds[0]), 1, 1)
+        claims, (_, counts) = new_claims(design), run_job(self._job(self._worlds[0]), 1, 1)
         arms = counts[: len(design.contenders)]
         sizes = [arms * counts[-1] / np.maximum(1, arms + counts[-1]) if c.within_rounds else arms for c in claims]
         return fixed_split_bar(design, claims, sizes, [0 * arms] * len(claims))
@@ -75,16 +77,19 @@ class Null:
         """The evidence that so many of the first runs exceed, for the claim where it is highest."""
         if self._exact is not None:
             return self._exact
-        bars, allowed = [], max(0, min(reps - 1, allowed))
+        highest, allowed = 0.0, max(0, min(reps - 1, allowed))
+        few = min(reps, math.ceil(_SCREENED / self.rate))
         for null in self._worlds:
             rule = null.design.allocation
             key = null.design, self._traffic, allowed, reps, fingerprint(rule.index), fingerprint(rule.allocate)
             if (bar := _bars.get(key)) is None:
+                if null is not self._worlds[0] and np.mean(self._evidence(null, few) > highest) < self.rate / 2:
+                    continue
                 if len(_bars) > 256:
                     forget_bars()
                 bar = _bars[key] = float(np.sort(self._evidence(null, reps))[-1 - allowed])
-            bars.append(bar)
-        return max(bars)
+            highest = max(highest, bar)
+        return highest
 
     def _allowed(self, reps: int) -> float:
         """A standard error to the safe side."""

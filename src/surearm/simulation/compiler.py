@@ -22,7 +22,7 @@ from llvmlite import binding, ir
 from numba.extending import intrinsic, overload
 
 from surearm.core.kernel import DECLARED, KERNELS, MEMORY_WORDS, invoke
-from surearm.core.state import Arm, Claim, Decision, Evidence, Row, Run
+from surearm.core.state import Arm, Claim, Decision, Engine, Evidence, Race, Row, Run
 from surearm.errors import InputError
 from surearm.simulation import loop, user_code
 from surearm.simulation.sources import Truth
@@ -43,21 +43,21 @@ def layout(state: type) -> np.dtype[np.void]:
 
 
 RUN, ARM, CLAIM, EVIDENCE, TRUTH = (numba.from_dtype(layout(state)) for state in (Run, Arm, Claim, Evidence, Truth))
-DECISION = numba.from_dtype(layout(Decision))
 _STATE = RUN, ARM[::1], CLAIM[::1], EVIDENCE[::1]
+_RACE = numba.types.NamedTuple((CLAIM[::1], EVIDENCE[::1], numba.float64[:, ::1]), Race)
+_ENGINE = numba.types.NamedTuple((*_STATE, numba.from_dtype(layout(Decision)), _RACE), Engine)
 _WORLD = TRUTH[::1], numba.float64[::1], numba.from_dtype(loop.SETUP), numba.from_dtype(loop.STEP)[::1]
 _LOOP = numba.void(
-    *_STATE,
-    DECISION,
+    _ENGINE,
     *(numba.int64[::1], numba.int64[::1]),
     *_WORLD,
     *(numba.float64[:, ::1], numba.boolean[:, ::1]),
     *(numba.from_dtype(loop.OUTCOME)[::1], numba.int64[::1], numba.boolean[::1]),
 )
 _SIGNATURES = {
-    "recommend": numba.void(*_STATE, DECISION),
+    **dict.fromkeys(("record", "review", "conclude"), numba.void(_ENGINE)),
     "end_day": numba.void(*_STATE),
-    "serve": numba.void(*_STATE, *_WORLD),
+    "serve": numba.void(_ENGINE, *_WORLD),
     **dict.fromkeys(("allocate", "afford", "retire"), numba.void(RUN, ARM[::1])),
     "index": numba.float64(RUN, ARM),
     "pool": numba.void(CLAIM, EVIDENCE[::1]),
@@ -245,8 +245,8 @@ def _start_helper() -> subprocess.Popen[bytes] | None:
     return None
 
 
-def records(states: Sequence[Any]) -> np.ndarray[Any, np.dtype[np.void]]:
-    """Lay out new states of one type for compiled code."""
-    fields = layout(states[0].__class__)
+def records(states: Sequence[Any], kind: type | None = None) -> np.ndarray[Any, np.dtype[np.void]]:
+    """Lay out new states of one type for compiled code. `kind` names it, where there may be none."""
+    fields = layout(kind or type(states[0]))
     rows = ([(name, getattr(state, name)) for name in fields.names or ()] for state in states)
     return np.array([tuple(address(v, name) if callable(v) else v or 0 for name, v in row) for row in rows], fields)

@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks
-from surearm.certificate.decide import recommend
 from surearm.certificate.goals import goal_of
 from surearm.certificate.traffic import Traffic
-from surearm.core.state import ENDLESS, Arm, Claim, Evidence
+from surearm.core.state import ENDLESS, Arm, Claim, Engine, Evidence, Race
 from surearm.design import Design
-from surearm.engine.start import evidence_rows, new_decision, new_run, row_prices
+from surearm.engine.start import evidence_rows, new_claims, new_decision, new_run, race_claims, row_prices
 from surearm.errors import InputError
 from surearm.limits import MAX_REPS
 from surearm.models.base import Question
@@ -30,6 +29,7 @@ from surearm.simulation.worlds import World
 Outcomes = NDArray[np.void]  # of `loop.OUTCOME`
 Tally = tuple[Outcomes, NDArray[np.int64]]
 
+_MOST_ROUNDS = 4_096  # that a simulated race keeps of a sequential design, where built-in rules take some hundreds
 _GLANCE = 0.25  # seconds between looks at the progress of a chunk
 
 
@@ -57,12 +57,18 @@ class _Machine:
     def _prepare(self, job: Job) -> None:
         design, world = job.design, job.world
         self.rows = np.fromiter(design.rows.values(), np.int64)
-        run, claims, decision = new_run(design), goal_of(design).claims(design), new_decision(design, job.bar or 0.0)
+        run, claims, decision = new_run(design), new_claims(design), new_decision(design, job.bar or 0.0)
         run.seed, decision.calibrating = job.seed, job.bar is None
+        self.fixed = self._draw_means(0, 1) if world.fixed else None
+        if self.fixed and decision.calibrating and self.fixed[1].any():
+            decision.deserving = int(self.fixed[1].argmax())
         arms = compiler.records([Arm()]).repeat(run.arms + 1)
         arms["price"] = row_prices(design)
-        evidence = compiler.records([Evidence()]).repeat(evidence_rows(design))
-        self.state = [compiler.records([run]), compiler.records([decision]), arms, compiler.records(claims), evidence]
+        evidence, rivals = (compiler.records([Evidence()]).repeat(rows) for rows in evidence_rows(design))
+        settings = [compiler.records(each) for each in ([run], [decision], claims)]
+        self.state = [*settings, compiler.records(race_claims(design), Claim), arms, evidence, rivals]
+        blocks = min(run.items, run.budget) if design.items else run.rounds or _MOST_ROUNDS
+        self.cells = (len(arms), 2 * blocks) if design.rivalry else (0, 0)
         self.blank = np.concatenate([part.view(np.int64) for part in self.state])
         self.start = self.blank[: np.flatnonzero(self.blank)[-1] + 1]
         self.buffer = np.concatenate([each.buffer for each in world.metrics]) if world.guardrails else world.buffer
@@ -73,28 +79,24 @@ class _Machine:
             offset += len(each.buffer)
         traffic = job.traffic or Traffic(False, (), None)
         self.steps = np.array(list(traffic.steps), loop.STEP)
-        plain = not (job.until or traffic.steps or world.drift or world.guardrails or design.question.paired)
+        paired = (design.rivalry or design.question).paired
+        plain = not (job.until or traffic.steps or world.drift or world.guardrails or paired)
         serve = 0 if plain and world.noise != PULLS else compiler.address(loop.serve, "serve")
-        choose = compiler.address(recommend, "recommend") if job.bar is not None and run.arms > 1 else 0
         limits = job.until or ENDLESS, traffic.end or ENDLESS, traffic.by_round
-        self.setup = np.array(
-            [(0, *limits, design.question.sign * world.drift, design.price_unit, serve, choose, 0, 0, 1)], loop.SETUP
-        )
-        self.fixed = self._draw_means(0, 1) if world.fixed else None
+        drift = design.question.sign * world.drift
+        self.setup = np.array([(0, *limits, drift, design.price_unit, serve, 0, 0, 1)], loop.SETUP)
 
     def _lay_out(self, truths: Any, claim: Claim, question: Question, world: World, offset: int) -> None:
         design = self.job.design
-        skip_ahead = (
-            world.skip_ahead if user_code.is_built_in(design.allocation.index) else None
-        )  # skips follow the score
+        skip_ahead = world.skip_ahead if user_code.is_built_in(design.allocation.index) else None  # it follows scores
         truth = Truth(world.block, skip_ahead, claim.control, noise=world.noise, slack=world.slack)
-        truth.margin = question.relative * question.target
+        truth.margin, truth.logged = question.relative * question.target, world.block is logged.row_block
         truths[:] = compiler.records([truth])
         streams = 1 + claim.first + self.rows
         if world.block is logged.row_block:
             streams = 1 + self.rows * (design.items is None)
         columns = {"stream": streams, "sd": world.sd, "start": offset + world.starts, "length": world.lengths}
-        for name, values in {**columns, "correlation": world.correlation}.items():
+        for name, values in {**columns, "correlation": world.correlation, "item_sd": world.item_sd}.items():
             truths[name][self.rows] = values
         truths["partner"] = truths["start"][-1]
         if design.question.paired:
@@ -119,19 +121,22 @@ class _Machine:
         setup["first"] = first
         words = self.blank.copy()
         pieces = np.split(words, np.cumsum([part.nbytes // 8 for part in self.state[:-1]]))
-        (run,), (decision,), *rows = (piece.view(part.dtype) for piece, part in zip(pieces, self.state, strict=True))
+        state = (piece.view(part.dtype) for piece, part in zip(pieces, self.state, strict=True))
+        (run,), (decision,), claims, rivalry, arms, evidence, rivals = state
+        engine = Engine(run, arms, claims, evidence, decision, Race(rivalry, rivals, np.empty(self.cells)))  # type: ignore[arg-type]
         truths = self.truths.view(np.int64).copy().view(self.truths.dtype)
         buffer = self.buffer.copy() if any(each.noise == PATH for each in self.job.world.metrics) else self.buffer
-        outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(rows[0]), np.int64)
+        outcomes, counts = np.zeros(reps, loop.OUTCOME), np.zeros(len(arms), np.int64)
         self.under_way[first] = outcomes
         truth = (truths, buffer, setup[0], self.steps, *(self.fixed or self._draw_means(first, reps)))
-        self.repeat(run, *rows, decision, words, self.start, *truth, outcomes, counts, self.stop)
+        self.repeat(engine, words, self.start, *truth, outcomes, counts, self.stop)
         if run["faulty"]:
             raise InputError(
                 f"the rule {self.job.design.allocation.name!r} failed in a simulation: it raised an error, such as a "
                 "division by zero or an arm out of range, or its index was not a number. `run` with false_rate=None "
                 "calls it as plain Python, and shows where"
             )
+        outcomes["arm"] = np.append(np.argsort(self.rows), -1)[outcomes["arm"]]
         return outcomes, counts[self.rows]
 
 

@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from surearm.core.contrast import note_values, paired
+from surearm.core.contrast import note_values, observe_sums, paired
 from surearm.core.draws import binomial, normal, restart, uniform
 from surearm.core.kernel import kernel
 from surearm.core.state import Claim, Evidence, Run
-from surearm.simulation.sources import Buffer, Truth, control_factor, observe_sums
+from surearm.simulation.sources import Buffer, Truth, control_factor
 
 _FEW = 32  # so few values are quick to resample exactly
 _AMPLE = 100  # times the kurtosis: a block whose sums are close to normal, however rare its wild values
@@ -129,3 +129,22 @@ def row_block(run: Run, claim: Claim, sample: Evidence, truth: Truth, n: int, bu
         gap = value - first
         s1, s2, s3 = s1 + gap, s2 + gap * gap, s3 + gap * gap * gap
     observe_sums(claim, sample, n, first, s1, s2, s3)
+
+
+@kernel
+def item_value(run: Run, claim: Claim, truth: Truth, buffer: Buffer, item: int) -> float:
+    """An arm's oriented value on an item, for a race: the logged one that `row_block` took, or else a fresh draw.
+
+    Two arms have the same draw as often as their correlation says.
+    """
+    restart(run, 1 if truth.logged else 0xFFFF_FFFF, item)
+    offset = claim.sign * claim.origin
+    if truth.logged:
+        return float(buffer[truth.start + int(uniform(run) * truth.length)]) + offset
+    shared = normal(run)
+    restart(run, 0xFFFF_FFFF + truth.stream, item)
+    z = shared if uniform(run) ** 2 < truth.correlation else normal(run)
+    mean = truth.mean + claim.paired * control_factor(truth) * truth.base
+    if claim.binary:
+        return (math.erfc(z / math.sqrt(2)) / 2 < mean + claim.rate) - claim.rate + offset
+    return mean + offset + truth.item_sd * z

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from surearm.certificate.decide import decide
+from surearm.certificate.decide import CERTIFIED
+from surearm.certificate.race import add_block
 from surearm.core.draws import restart, uniform
 from surearm.core.kernel import invoke, kernel
 from surearm.core.requests import request
-from surearm.core.state import Arms, Claim, Decision, Engine, Evidence, Run
+from surearm.core.state import ENDLESS, Arms, Engine, Run
 from surearm.engine.rounds import close_round, open_round, receive, rescale
+from surearm.simulation.logged import item_value
 from surearm.simulation.sources import PATH, PULLS, Buffer
 
 OUTCOME = np.dtype(
@@ -19,7 +21,8 @@ OUTCOME = np.dtype(
         ("spent", "f8"),
         ("on_good", "i8"),  # observations of the arms that truly beat the target, and of the most observed of them
         ("on_one_good", "i8"),
-        ("good", "?"),  # the recommended arm truly beats the target
+        ("arm", "i8"),  # the recommended arm's place in the design, or -1
+        ("good", "?"),  # it deserves a certificate
         ("certified", "?"),
     ],
     align=True,
@@ -32,8 +35,7 @@ SETUP = np.dtype(
         ("by_round", "?"),
         ("drift", "f8"),
         ("unit", "f8"),
-        ("serve", "i8"),  # the addresses of these two kernels, or 0 where one is not needed
-        ("recommend", "i8"),
+        ("serve", "i8"),  # the address of `serve`, or 0 where it is not needed
         ("before", "i8"),  # the spend at the last request
         ("step", "i8"),  # the next step of traffic, and the scale that holds until then
         ("scale", "f8"),
@@ -69,7 +71,7 @@ def _skip_length(run: Run, reach: int) -> int:
 @kernel
 def _serve_plainly(engine: Engine, truths: Any, buffer: Buffer) -> None:
     """Answer the open request just as it is, for one metric."""
-    run, arms, claims, evidence, _ = engine
+    run, arms, claims, evidence, _, _ = engine
     skip_ahead = _skip_length(run, run.budget) if truths[0].skip_ahead else 0
     source = truths[0].skip_ahead if skip_ahead else truths[0].block
     for place in range(run.listed):
@@ -80,17 +82,9 @@ def _serve_plainly(engine: Engine, truths: Any, buffer: Buffer) -> None:
 
 
 @kernel
-def serve(
-    run: Run,
-    arms: Arms,
-    claims: list[Claim],
-    evidence: list[Evidence],
-    truths: Any,
-    buffer: Buffer,
-    setup: Any,
-    steps: Any,
-) -> None:
+def serve(engine: Engine, truths: Any, buffer: Buffer, setup: Any, steps: Any) -> None:
     """Answer the open request as `setup` says. It is compiled apart, so that plain simulations never wait for it."""
+    run, arms, claims, evidence, _, _ = engine
     if run.spent + run.owed > setup.until:
         rescale(run, arms, run.owed, setup.until - run.spent)
     if len(steps):
@@ -114,26 +108,19 @@ def serve(
             for _ in range(0 if truth.block == 0 else n if singly else 1):
                 if singly:
                     restart(run, truth.stream, sample.count)
-                invoke(
-                    truth.skip_ahead if skip_ahead else truth.block,
-                    run,
-                    claim,
-                    sample,
-                    truth,
-                    1 if singly else n,
-                    buffer,
-                )
+                source = truth.skip_ahead if skip_ahead else truth.block
+                invoke(source, run, claim, sample, truth, 1 if singly else n, buffer)
             truth.mean = mean
+        for item in range(
+            arm.count, arm.count + n if len(engine.race.claims) and run.items < ENDLESS and i < run.arms else 0
+        ):
+            add_block(engine, i, item, 1, item_value(run, claims[0], truths[i], buffer, item))
         receive(run, arm, evidence[i].count - arm.count if skip_ahead else n)
 
 
 @kernel
 def repeat(
-    run: Run,
-    arms: Arms,
-    claims: list[Claim],
-    evidence: list[Evidence],
-    decision: Decision,
+    engine: Engine,
     words: Any,
     blank: Any,
     truths: Any,
@@ -148,10 +135,10 @@ def repeat(
 ) -> None:
     """Fill `outcomes`, and add to `counts`. `means` and `good` have a row for each repetition, or one for all.
 
-    `words` is the memory of the five kinds of state, which is reset that way as records copy byte by byte: to
+    `words` is the memory of the engine's records, which is reset that way as records copy byte by byte: to
     `blank`, and past its end to 0.
     """
-    engine = Engine(run, arms, claims, evidence, decision)
+    run, arms, claims, evidence, decision, _ = engine
     for rep in range(len(outcomes)):
         row = rep % len(means)
         for word in range(len(blank)):
@@ -172,16 +159,15 @@ def repeat(
                 return
             open_round(run, arms)
             if setup.serve:
-                invoke(setup.serve, run, arms, claims, evidence, truths, buffer, setup, steps)
+                invoke(setup.serve, engine, truths, buffer, setup, steps)
             else:
                 _serve_plainly(engine, truths, buffer)
             close_round(engine)
         if run.faulty:
             return
         outcome = outcomes[rep]
-        outcome.certified = decide(engine, run.budget > 0)
-        if outcome.certified and setup.recommend:
-            invoke(setup.recommend, run, arms, claims, evidence, decision)
+        invoke(decision.conclude, engine)
+        outcome.certified, outcome.arm = decision.reason == CERTIFIED, decision.arm
         outcome.score, outcome.spent = decision.score, (run.paid if run.scarce else run.spent) * setup.unit
         outcome.evidence = decision.peak if decision.calibrating else decision.evidence
         outcome.good = decision.arm >= 0 and good[row, decision.arm]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from surearm.core.contrast import observe
+from surearm.core.contrast import observe, observe_sums
 from surearm.core.draws import binomial, chi_square, normal
 from surearm.core.kernel import kernel
 from surearm.core.state import Claim, Evidence, Part, Row, Run
@@ -30,6 +30,8 @@ class Truth:
     margin: float = 0.0  # with pairs: a relative one, the control's correlation with the arm, and its stretch
     correlation: float = 0.0
     partner: int = 0
+    item_sd: float = 1.0  # of the arm's own values, where `sd` is that of differences
+    logged: bool = False
     noise: int = FRESH
     slack: float = 0.0  # see `skipping._floor`
     start: int = 0  # this arm's stretch of the buffer
@@ -43,13 +45,6 @@ class Truth:
 def control_factor(truth: Truth) -> float:
     """What a paired control's value is multiplied by."""
     return 1 + truth.margin * math.copysign(1.0, truth.base)
-
-
-@kernel
-def observe_sums(claim: Claim, sample: Evidence, n: int, centre: float, s1: float, s2: float, s3: float) -> None:
-    """Add a block by the sums of the first three powers of its distances from `centre`."""
-    mean = s1 / n
-    observe(claim, sample, n, centre + mean, max(0.0, s2 - s1 * mean), s3 - mean * (3 * s2 - 2 * s1 * mean))
 
 
 @kernel

@@ -44,6 +44,7 @@ class World:
     block: Part
     skip_ahead: Part | None = None
     sd: Vector | float = 1.0
+    item_sd: Vector | float = 1.0  # see `Truth`
     noise: int = FRESH
     drift: float = 0.0
     buffer: Buffer = field(default_factory=lambda: np.empty(0))
@@ -138,15 +139,16 @@ def assumed_world(
         )
     means, sigma = by_metric(design, means), by_metric(design, sigma)
     linked = [question.metric.name for question in design.questions if question.paired or question.metric.covariates]
+    linked += [design.metric.name] if design.rivalry and design.items else []
     if correlation is not None and not linked:
         raise InputError(
             "a correlation is that of an arm with the control on one item, or of the outcome with its covariates, "
-            "so it needs items and a control, or covariates"
+            "so it needs items and a control or the goal 'best', or covariates"
         )
     links = by_metric(design, correlation) if isinstance(correlation, Mapping) else dict.fromkeys(linked, correlation)
     links = {name: checks.number("correlation", link or 0, above=-1, below=1) for name, link in links.items()}
-    if (drift := checks.number("drift", drift)) and design.question.paired:
-        raise InputError("on a test set an arm is compared with the control item by item, so common drift cancels")
+    if (drift := checks.number("drift", drift)) and (design.rivalry or design.question).paired:
+        raise InputError("on a test set arms are compared item by item, so common drift cancels")
     worlds = [
         metric_world(design, question, means[name], sigma.get(name), links.get(name, 0.0), skip and not drift)
         for name, question in zip(names, design.questions, strict=True)
@@ -186,7 +188,7 @@ def metric_world(
         means = _Given(design, question, means)
     elif isinstance(means, Real) and question is not design.question:
         means = [means] * len(design.arms)
-    sd = noise(design, question, sigma)
+    sd = item_sd = noise(design, question, sigma)
     block = sources.binary_block if question.binary else sources.normal_block
     if question.metric.covariates:
         sd = sd * np.sqrt(1 - correlation**2)
@@ -203,6 +205,7 @@ def metric_world(
         block,
         skip_ahead,
         sd,
+        item_sd,
         correlation=correlation,
     )
 

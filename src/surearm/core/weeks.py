@@ -5,8 +5,7 @@ Each weekday has sums of its own. An arm's are made from those, with each weekda
 
 from surearm.core.contrast import add_comparison, compare_with_control
 from surearm.core.kernel import kernel
-from surearm.core.state import Arms, Claim, Evidence, Run
-from surearm.design import WEEK
+from surearm.core.state import WEEK, Arms, Claim, Evidence, Run
 
 _NEGLIGIBLE = 0.02  # of the week's traffic, which an arm may have missed
 
@@ -36,13 +35,13 @@ def end_day(run: Run, arms: Arms, claims: list[Claim], evidence: list[Evidence])
     compare_with_control(run, arms, claims, evidence)
     for m in range(run.claims):
         for i in range(run.arms):
-            _weigh_the_week(run, claims[m], evidence, i)
+            weigh_the_week(run, claims[m], evidence, i, evidence[claims[m].first + i])
 
 
 @kernel
-def _weigh_the_week(run: Run, claim: Claim, evidence: list[Evidence], i: int) -> None:
+def weigh_the_week(run: Run, claim: Claim, evidence: list[Evidence], i: int, sample: Evidence) -> None:
     """Until the arm has had a whole week, its days weigh as precise as they are."""
-    sample, rows = evidence[claim.first + i], run.arms + 1
+    rows = run.arms + 1
     seen = missed = weight = 0.0
     for first in range(claim.weekdays, claim.weekdays + WEEK * rows, rows):
         traffic = evidence[first + run.arms].count / max(1, evidence[first + run.arms].df)

@@ -12,7 +12,7 @@ HOPELESS_AT_FIRST = -2.6  # 0.5%, for the one look that follows the first of a l
 
 
 @kernel
-def _may_pass(engine: Engine, arm: Arm) -> bool:
+def may_pass(engine: Engine, arm: Arm) -> bool:
     """Whether the arm has a chance worth having, were the whole remaining budget spent on it."""
     run = engine.run
     size = arm.size + min(worth(run, run.budget - run.spent), room(run, arm))
@@ -22,9 +22,19 @@ def _may_pass(engine: Engine, arm: Arm) -> bool:
 
 
 @kernel
+def give_up_if_hopeless(engine: Engine) -> None:
+    run = engine.run
+    for _ in range(run.arms):
+        if may_pass(engine, engine.arms[run.hopeful]):
+            return
+        run.hopeful = (run.hopeful + 1) % run.arms
+    run.finished = run.hopeless = engine.decision.early = True
+
+
+@kernel
 def look(engine: Engine) -> None:
     """Finish if a certificate is earned, or if none is within reach. Calibration goes on to the end."""
-    run, arms, _, _, decision = engine
+    run, arms, _, _, decision, _ = engine
     to_beat = decision.peak if decision.calibrating else decision.bar
     for place in range(run.listed):
         arm = arms[arms[place].listing]
@@ -32,10 +42,5 @@ def look(engine: Engine) -> None:
             decision.early = True
             run.finished = decision.early = decide(engine, not decision.calibrating) and not decision.calibrating
             return
-    if decision.calibrating:
-        return
-    for _ in range(run.arms):
-        if _may_pass(engine, arms[run.hopeful]):
-            return
-        run.hopeful = (run.hopeful + 1) % run.arms
-    run.finished = run.hopeless = decision.early = True
+    if not decision.calibrating:
+        give_up_if_hopeless(engine)

@@ -1,0 +1,105 @@
+"""What a race shows, certified or not: how far behind the leader can be, and who else may be the best."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from surearm.certificate import race
+from surearm.certificate.judgement import Judgement
+from surearm.core.roots import crossing, falls_at
+from surearm.stats.intervals import Estimate
+from surearm.stats.quantiles import Z95, chance, score_beyond
+
+_MOST_GROWTH = 1e6
+
+
+class Standings:
+    """Figures are in the units of `within`."""
+
+    def __init__(self, judgement: Judgement) -> None:
+        self.judgement, self.engine, self.names = judgement, judgement.engine, judgement.design.contenders
+        self.run, self.decision, self.claim = self.engine.run, self.engine.decision, self.engine.race.claims[0]
+        self.rivals = [j for j in range(self.run.arms) if j != self.run.best and not self.engine.evidence[j].excluded]
+        self.needed = max(
+            self.run.credible, self.decision.bar if judgement.bar is not None else self.decision.rule_free_bar
+        )
+        self._level = abs(self.engine.race.rows[self.run.best].mean) if self.decision.relative else 1.0
+        self._sd = race.pool(self.engine) / (self._level or 1.0)
+
+    @contextmanager
+    def _at(self, within: float, rivals: list[int]) -> Iterator[None]:
+        """Meanwhile, these rivals are judged against another `within`. A relative one is part of paired differences."""
+
+        def put(value: float) -> None:
+            self.decision.within = value
+            if not (self.claim.paired and self.decision.relative):
+                self.claim.margin = -value
+                return
+            for j in rivals:
+                race.forget(self.engine, j)
+                race.catch_up(self.engine, j)
+
+        stated = self.decision.within
+        put(within)
+        yield
+        put(stated)
+
+    def _range(self) -> tuple[float, float, float]:
+        """A first step, and the margins that make sense."""
+        most = 1.0 if self.claim.zero_one or (self.decision.relative and self.claim.sign > 0) else math.inf
+        if self.decision.relative:
+            return min(0.5, self._sd), -most, 1.0 if self.claim.sign < 0 else math.inf
+        return self._sd, -most, most
+
+    def behind(self) -> float | None:
+        """The least `within` at which the leader's evidence would do."""
+
+        def to_spare(_: None, margin: float) -> float:
+            with self._at(-margin, self.rivals):
+                return race.lead(self.engine)[0] - self.needed
+
+        if to_spare(None, 0.0) > 0:
+            return 0.0
+        found = -falls_at(to_spare, None, -self.decision.within, *self._range())
+        return found if math.isfinite(found) else None
+
+    def contenders(self) -> tuple[str, ...]:
+        """The leader, and the rivals that are not shown to be worse or to break a guardrail."""
+        level = chance(-max(self.needed, self.decision.selection_bar))
+        with self._at(0.0, self.rivals):
+            tails = {j: race.tail(self.engine, j, race.lead_over(self.engine, j, True)[0]) for j in self.rivals}
+        left = sorted((j for j in self.rivals if tails[j] > level), key=lambda j: -tails[j])
+        return tuple(self.names[j] for j in (self.run.best, *left))
+
+    def gaps(self) -> dict[str, Estimate]:
+        """How far each rival is behind the leader, with the gaps that their evidence leaves open at 95%."""
+        found = {}
+        for j in self.rivals:
+            gap, shared = race.gap_to(self.engine, j)
+            if shared:
+                gap /= (abs(self.engine.race.rows[j].mean) or math.inf) if self.decision.relative else 1.0
+                ends = [self._limit(j, z) for z in (Z95, -Z95)]
+                found[self.names[j]] = Estimate(gap, min(gap, *ends), max(gap, *ends))
+        return found
+
+    def _limit(self, j: int, z: float) -> float:
+        def to_spare(_: None, margin: float) -> float:
+            with self._at(-margin, [j]):
+                return race.lead_over(self.engine, j, True)[0] - z
+
+        return falls_at(to_spare, None, 0.0, *self._range())
+
+    def next_step(self) -> dict[str, int | None]:
+        """`more_needed`, where it is the rivals that stand in the way: a score grows with the root of its count."""
+        scores = {j: race.lead_over(self.engine, j, True)[0] for j in self.rivals}
+
+        def excess(_: None, log_growth: float) -> float:
+            risk = sum(race.tail(self.engine, j, score * math.exp(log_growth / 2)) for j, score in scores.items())
+            return self.needed - score_beyond(min(0.5, risk or 1e-300))
+
+        if excess(None, 0.0) <= 0:
+            return {}
+        if excess(None, math.log(_MOST_GROWTH)) > 0:
+            return {"more_needed": None}
+        growth = math.expm1(crossing(excess, None, 0.0, math.log(_MOST_GROWTH)))
+        return {"more_needed": math.ceil(growth * self.engine.arms[self.run.best].count)}
