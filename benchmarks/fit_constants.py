@@ -24,10 +24,7 @@ from planning import KNOWN, reference_cases  # noqa: E402
 from scipy.optimize import minimize  # noqa: E402
 
 import surearm as sa  # noqa: E402
-from surearm.certificate import (
-    evidence,
-    stopping,
-)
+from surearm.certificate import evidence, stopping  # noqa: E402
 from surearm.rules import optimistic  # noqa: E402
 from surearm.simulation.api import simulate_world  # noqa: E402
 from surearm.simulation.calibration import calibrate, forget_bars  # noqa: E402

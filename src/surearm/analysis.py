@@ -30,7 +30,8 @@ from surearm.stats.moments import Joint, Moments
 from surearm.storage.log import MemoryLog
 from surearm.tables import Table, read_table
 
-_QUESTION = ("target", "direction", "control", "relative", "model", "delta", "false_rate", "seed", "user", "title")
+_QUESTION = {"goal", "within", "target", "direction", "control", "relative", "costs"}
+_QUESTION |= {"model", "delta", "false_rate", "seed", "user", "title"}
 _COLUMNS = inspect.signature(read_table).parameters.keys() - {"source", "metrics", "binary", "maybe_binary", "by_day"}
 
 
@@ -49,6 +50,7 @@ def analyze(
 
     `options` are those of `Design` that state the question, and those of `read_table`. The arms come from the table,
     and 0/1 metrics are recognised unless a model is given. Of running totals (`cumulative`), the last count.
+    With no control and no target, the goal is "best".
     unit, per, covariates: short for the same in a `Metric`.
     shares: the split that was intended, by arm or "even". The counts are checked against it.
     """
@@ -59,6 +61,8 @@ def analyze(
     columns = {name: value for name, value in options.items() if name in _COLUMNS}
     asked = {name: value for name, value in options.items() if name in _QUESTION and value is not None}
     asked["false_rate"] = options.get("false_rate", Design.false_rate)
+    if not asked.keys() & {"target", "control"}:
+        asked.setdefault("goal", "best")
     outcome = _outcome(metric, columns, unit=unit, per=per, covariates=covariates)
     guardrails = Design(2, control="0", guardrails=guardrails).guardrails
     stated = [
@@ -79,7 +83,6 @@ def analyze(
         table = _last_totals(table)
     design = Design(
         dict.fromkeys(group.arm for group in table.groups),
-        sum(group.summary.n for group in table.groups),
         **asked,
         rule="uniform",
         rounds=len({group.round for group in table.groups}),
@@ -87,10 +90,11 @@ def analyze(
         metric=dataclasses.replace(outcome, unit=outcome.unit or table.unit),
         guardrails=guardrails,
     )
+    design = design.replace(budget=math.fsum(design.price(group.arm) * group.summary.n for group in table.groups))
     _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
     result = result_of(_journal(design, table))
-    warnings = (*_mismatch(design, result.counts, shares), *_no_question(result), *result.warnings, *table.notes)
+    warnings = (*_mismatch(design, result.counts, shares), *result.warnings, *table.notes)
     return dataclasses.replace(
         result, design=design.replace(budget=None), warnings=warnings, started=None, updated=None
     )
@@ -172,10 +176,3 @@ def _mismatch(design: Design, counts: Mapping[str, int], shares: Any) -> list[st
     for arm in counts.keys() - intended:
         raise InputError(f"the shares name none for arm {arm!r}, which is in the table")
     return mismatch("", {arm: (share, counts.get(arm, 0)) for arm, share in intended.items()})
-
-
-def _no_question(result: Result) -> list[str]:
-    design = result.design
-    if design.control is not None or design.target or any((mean or 0) < 0 for mean in result.means.values()):
-        return []
-    return ["The arms were compared with 0. Name a --control to compare them with one another, or give a --target."]

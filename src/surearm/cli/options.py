@@ -25,6 +25,8 @@ lazy from surearm.tables.table import Table
 
 Json = Annotated[bool, Option("--json", help="Print for a program.")]
 BUDGET = Option(parser=inputs.parse_budget, metavar="N", help="Observations in all; with --costs, money.")
+GOAL = Option(metavar="any|best|cheapest", help="Any arm that is good enough, the best, or the cheapest that will do.")
+WITHIN = Option(metavar="GAP", help="For --goal best: how far behind the best an arm may be.")
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
 
 
@@ -44,13 +46,15 @@ def _column(holds: str, *names: str) -> Any:
 class QuestionOptions:
     """What is asked of the data, however it is gathered."""
 
+    goal: Annotated[str | None, GOAL] = None
+    within: Annotated[str | None, WITHIN] = None
     target: Annotated[
-        str,
+        str | None,
         Option(metavar="NUMBER", help="The mean to beat: 0.4, 200ms. With --control, the margin over it."),
-    ] = "0"
+    ] = None
     direction: Annotated[str, Option(metavar="above|below", help="'below' where less is better.")] = "above"
     control: Annotated[str | None, Option(metavar="ARM", help="The arm to compare with.")] = None
-    relative: Annotated[bool, Option("--relative", help="The margin is a fraction of the control's mean.")] = False
+    relative: Annotated[bool, Option("--relative", help="The margin, or --within, is a fraction of a mean.")] = False
     metric: Annotated[str | None, _column("outcomes, which reports name [default: value]")] = None
     unit: Annotated[str | None, Option("--unit", metavar="UNIT", help="Of the target and the report, such as ms.")] = (
         None
@@ -69,39 +73,51 @@ class QuestionOptions:
     prior_sd: Annotated[float | None, Option(help="By default, sigma. 'inf' is flat.")] = None
     delta: Annotated[float | None, Option(help="Posterior success is 1 - delta [default: half the false rate].")] = None
     false_rate: Annotated[str, Option(metavar="RATE|none", help="The most false certificates to allow.")] = "0.05"
+    costs: Annotated[
+        str | None, Option(metavar="PRICES", help="Of one observation: a=1,b=0.5 or a file. A budget is then money.")
+    ] = None
     title: Annotated[str | None, Option(help="For reports.")] = None
 
     def arguments(self) -> dict[str, Any]:
-        """As `Design` takes them. `model` is there only if an option states it."""
+        """As `Design` takes them. `model` and `goal` are there only if an option states them."""
         try:
             rate = None if self.false_rate.lower() == "none" else inputs.parse_share(self.false_rate)
         except InputError:
             raise InputError(f"--false-rate must be a number such as 0.05, or none, not {self.false_rate!r}") from None
-        target, unit = self._target()
+        target, unit = self._amount("target", self.target, self.unit, difference=self.control is not None)
+        within, unit = self._amount("within", self.within, unit, difference=True)
         return {
             **{name: getattr(self, name) for name in ("control", "relative", "user", "delta", "title")},
             **({"model": model} if (model := self._model()) else {}),
+            **({"goal": self.goal.lower()} if self.goal else {}),
             "target": target,
+            "within": within or 0.0,
+            "costs": None if self.costs is None else inputs.parse_costs(self.costs),
             "direction": self.direction.lower(),
             "metric": Metric(self.metric or "value", unit, self.per, tuple(self.covariate or ())),
             "guardrails": self._guardrails(),
             "false_rate": rate,
         }
 
-    def _target(self) -> tuple[float, str | None]:
-        """The target and the metric's unit, which by default is the target's."""
+    def _amount(
+        self, option: str, text: str | None, unit: str | None, *, difference: bool
+    ) -> tuple[float | None, str | None]:
+        """A figure, and the metric's unit, which by default is the figure's. Only a difference can be relative."""
+        if text is None:
+            return None, unit
+        relative = self.relative and difference
         try:
-            target, unit = inputs.parse_amount(self.target, None if self.relative else self.unit)
+            value, typed = inputs.parse_amount(text, None if relative else unit)
         except InputError as error:
-            raise InputError(f"--target: {error}") from None
-        if self.relative and unit not in (None, "%"):
-            raise InputError(f"with --relative the target is a fraction such as 0.05 or 5%, not {self.target!r}")
-        if unit == "%" and target and self.control is not None and not self.relative and self.unit is None:
+            raise InputError(f"--{option}: {error}") from None
+        if relative and typed not in (None, "%"):
+            raise InputError(f"with --relative, --{option} is a fraction such as 0.05 or 5%, not {text!r}")
+        if typed == "%" and value and difference and not relative and unit is None:
             raise InputError(
-                f"--target {self.target} can mean two margins: add --relative for that share of the control's mean, or "
-                f"write {target:g} for a difference"
+                f"--{option} {text} can mean two margins: add --relative for that share of the "
+                f"{'best' if option == 'within' else "control's"} mean, or write {value:g} for a difference"
             )
-        return target, self.unit or (None if unit == "%" else unit)
+        return value, unit or (None if typed == "%" else typed)
 
     def _model(self) -> Model | None:
         settings = {
@@ -126,7 +142,10 @@ class QuestionOptions:
 
 @dataclass
 class DesignOptions(QuestionOptions):
-    rule: Annotated[str, Option(help="htg, optimistic, uniform, sh, greedy or thompson.")] = "htg"
+    rule: Annotated[
+        str | None,
+        Option(help="htg, optimistic, uniform, sh, greedy, thompson, race or thrift [default: by the goal]."),
+    ] = None
     rounds: Annotated[int | None, Option(help="The most rounds of feedback.")] = None
     days: Annotated[int | None, Option(help="In place of --rounds, where traffic arrives by itself.")] = None
     sequential: Annotated[bool, Option("--sequential", help="Feedback as often as the rule wants it.")] = False
@@ -134,9 +153,6 @@ class DesignOptions(QuestionOptions):
     stop_early: Annotated[bool, Option("--stop-early", help="Stop once a certificate is earned or hopeless.")] = False
     items: Annotated[
         str | None, Option(metavar="N|IDS", help="A test set that all arms share: its size, a,b,c or a file of ids.")
-    ] = None
-    costs: Annotated[
-        str | None, Option(metavar="PRICES", help="Of one observation: a=1,b=0.5 or a file. The budget is then money.")
     ] = None
 
     def design(self, arms: Any, budget: float | None, seed: int = 0) -> Design:
@@ -147,9 +163,8 @@ class DesignOptions(QuestionOptions):
             budget,
             **self.arguments(),
             **{name: getattr(self, name) for name in ("rounds", "days", "batch", "stop_early")},
-            rule=self.rule.lower(),
+            rule=self.rule and self.rule.lower(),
             items=None if self.items is None else inputs.parse_names(self.items, "item"),
-            costs=None if self.costs is None else inputs.parse_costs(self.costs),
             seed=seed,
         )
 

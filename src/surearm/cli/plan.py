@@ -9,19 +9,17 @@ from typer import Argument, Option
 from surearm.cli.inputs import parse_arms, parse_budget, parse_means, parse_share
 from surearm.cli.options import DesignOptions, Json, TableOptions, WorkOptions, count_option, output_option
 from surearm.cli.output import show, warn
-from surearm.cli.simulations import TruthOptions, numbered, read_observations
+from surearm.cli.simulations import TruthOptions, numbered, parse_rules, read_observations
 from surearm.errors import InputError
 lazy from surearm.planning import api
 lazy from surearm.planning.assumption import Distribution
 lazy from surearm.planning.scenario import Scenario
-lazy from surearm.rules import all_rules
 
-_USUAL_RULES = ["htg", "optimistic", "sh"]
 _QUICK_ARMS = 300  # with more, only --rule and uniform are planned unless --rules asks
 
 _EXAMPLE = '"2 of 40 arms are 0.1 better, the rest 0.05 worse"'
 _MEANS = "The true means: 0.1,-1x31 (x repeats), a=0.1,b=0, a file of them, a scenario, or normal(-0.1,0.1)."
-_RULES = f"Rules to set beside --rule and uniform, or 'all' [default: {','.join(_USUAL_RULES)}, to {_QUICK_ARMS} arms]."
+_RULES = f"Rules to set beside --rule and uniform, or 'all' [default: the usual ones, to {_QUICK_ARMS} arms]."
 
 
 def plan(
@@ -90,7 +88,8 @@ def plan(
     settings |= {"daily": daily} if find == "budget" else {}
     if replay is not None and find == "budget":
         given, settings["replay"] = None, given
-    chosen = _rules(rules, quick=find != "arms" and len(design.arms) <= _QUICK_ARMS)
+    quick = find != "arms" and len(design.arms) <= _QUICK_ARMS
+    chosen = parse_rules(rules, design.goal) if rules or quick else []
     with work.arguments() as arguments:
         answer = question(design, given, success, rules=chosen, **settings, **arguments)
     show(answer, as_json)
@@ -120,9 +119,3 @@ def _arms(text: str | None, implied: list[str] | int | None, control: str | None
         if implied not in (names, numbered(len(implied), None)):
             raise InputError("the means or the pilot name the arms already, so leave --arms out")
     return numbered(names, control) if isinstance(names, int) else names
-
-
-def _rules(text: str | None, quick: bool) -> list[str]:
-    if text is None:
-        return _USUAL_RULES if quick else []
-    return list(all_rules()) if text.lower() == "all" else [rule.strip().lower() for rule in text.split(",")]

@@ -9,8 +9,9 @@ from surearm.cli.inputs import parse_amount, parse_means
 from surearm.cli.options import BUDGET, DesignOptions, Json, TableOptions, WorkOptions, count_option
 from surearm.cli.output import emit, show, warn
 from surearm.errors import InputError
-lazy from surearm.design import Design
+lazy from surearm.design import GOALS, Design
 lazy from surearm.planning.pilot import needs_rows
+lazy from surearm.rules import all_rules
 lazy from surearm.simulation import api
 lazy from surearm.simulation.results import side_by_side
 lazy from surearm.simulation.worlds import logged_world
@@ -97,7 +98,7 @@ def compare(
     *,
     means: Means,
     budget: Budget,
-    rules: Annotated[str, Option(help="The rules to set beside --rule.")] = "optimistic,sh,uniform",
+    rules: Annotated[str | None, Option(help="The rules to set beside --rule [default: the usual ones].")] = None,
     options: DesignOptions,
     truth: TruthOptions,
     reps: Reps = None,
@@ -106,7 +107,7 @@ def compare(
 ) -> None:
     """Run several rules on the same simulated observations."""
     design, assumed = _assumed(means, budget, options, truth)
-    chosen = dict.fromkeys([design.rule, *(rule.strip().lower() for rule in rules.split(","))])
+    chosen = dict.fromkeys([design.rule, *parse_rules(rules, design.goal), *([] if rules else ["uniform"])])
     with work.arguments() as arguments:
         show(api.compare(design, rules=chosen, reps=reps, **assumed, **arguments), as_json)
 
@@ -139,6 +140,13 @@ def replay(
         emit(side_by_side(list(found.values())))
 
 
+def parse_rules(text: str | None, goal: str) -> list[str]:
+    known = all_rules(goal)
+    if text is None:
+        return [rule for rule in (GOALS[goal], "optimistic", "sh") if rule in known]
+    return list(known) if text.lower() == "all" else [rule.strip().lower() for rule in text.split(",")]
+
+
 def numbered(count: int, control: str | None) -> list[str]:
     """Numbered arms, the first of which takes the control's name if no other has it."""
     names = list(map(str, range(count)))
@@ -153,7 +161,13 @@ def read_observations(
         raise InputError("this file is read as observations, not running totals: give the latest totals alone")
     if columns.item and options.items is None and not replayed:
         raise InputError("a pilot does not tell how large the whole test set is: give that with --items")
-    sketch = replace(options, costs=None, items=options.items or (columns.item and "1"))
+    sketch = replace(
+        options,
+        costs=None,
+        goal=None if options.goal == "cheapest" else options.goal,
+        rule=None,
+        items=options.items or (columns.item and "1"),
+    )
     design = sketch.design(numbered(2, options.control), None)
     if replayed or needs_rows(design):
         table = columns.read_for(design, source, keep_values=True)

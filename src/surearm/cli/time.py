@@ -29,6 +29,13 @@ def time(
         str | None,
         Option(metavar="MARGIN", help="Save at least this share of the time, such as 10%, or be 1.5x faster."),
     ] = None,
+    goal: Annotated[
+        str, Option(metavar="any|best", help="'best' finds the fastest. The first is then a command like the others.")
+    ] = "any",
+    within: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="For --goal best: how much slower than the fastest will do [default: 5%]."),
+    ] = None,
     limit: Annotated[str | None, Option(metavar="TIME", help="Beat a mean time such as 200ms, not a command.")] = None,
     budget: Annotated[
         str | None, Option(metavar="N|TIME", help="The most runs, or a time such as 2min [default: by the warm-up].")
@@ -43,7 +50,9 @@ def time(
     output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Write an HTML report.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Find a command that is faster than the first, or than a limit."""
+    """Find a command that is faster than the first, or than a limit; or find the fastest."""
+    if goal.lower() not in ("any", "best") or (within is not None and goal.lower() != "best"):
+        raise InputError("--goal is any or best, and --within goes with best")
     if limit is not None and faster_by is not None:
         raise InputError("--faster-by compares with the first command, and --limit with a time: give one of them")
     if output is not None and (output == "-" or not os.path.isdir(os.path.dirname(parse_output(output)) or ".")):
@@ -55,7 +64,9 @@ def time(
     seconds = _milliseconds("--timeout", f"{timeout}s" if timeout[-1:].isdigit() else timeout) / 1000
     stopwatch = timing.Stopwatch(commands, [timing.parse_scan(each) for each in scan or ()], prepare, min(seconds, 1e6))
     target = None if limit is None else _milliseconds("--limit", limit)
-    design = timing.question(stopwatch.names, target, _margin(faster_by or "0"), seed).replace(budget=runs)
+    margin = None if faster_by is None else _margin(faster_by)
+    gap = parse_share(within or "5%") if goal.lower() == "best" else None
+    design = timing.question(stopwatch.names, target, margin, gap, seed).replace(budget=runs)
     with interruptible(resumable=database is not None):
         if experiment := database and _resumed(database, design):
             stopwatch.recall(experiment)
@@ -96,7 +107,7 @@ def _resumed(database: str, design: Design) -> Experiment | None:
             check_free(database, None)
             return None
         raise
-    asked = ("arms", "control", "target", "direction", "metric")
+    asked = ("arms", "control", "target", "direction", "metric", "goal", "within")
     if any(getattr(experiment.design, name) != getattr(design, name) for name in asked):
         raise InputError("the database holds other commands or another question; repeat those, or name a new file")
     warn(f"The database holds a {'finished' if experiment.done else 'started'} comparison, whose budget stands.")

@@ -46,7 +46,7 @@ class Receipt(NamedTuple):
             return f"Already recorded under the key '{self.key}', so this had no effect. A new key records it again."
         if not self.observations:
             return "There were no new observations, so nothing was recorded."
-        count = f"{self.observations:,} observation{'s' * (self.observations > 1)}"
+        count = f"{self.observations:,} observation{'s' if self.observations > 1 else ''}"
         return f"Recorded {count}, up to round {self.round}, under the key '{self.key}'."
 
 

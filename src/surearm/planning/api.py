@@ -56,7 +56,7 @@ def plan(
     effect: in place of `means`, how much better one arm is. The plan is for a hard scenario, and `.easy` an easy one.
     replay: in place of `means`, logged values to resample and take as the truth, as `replay` does.
     daily: the traffic of one day. The answer is then in `days`.
-    baseline: the control's mean, for a scenario or a distribution.
+    baseline: the control's mean, for a scenario or a distribution. With no target either, where a scenario starts.
     sigma, correlation: as in `simulate`.
     guardrail_means: by metric, the true mean of all arms or of each. A pilot or a replay holds them itself.
     rules: rules to set beside the design's own and uniform sampling.
@@ -226,7 +226,9 @@ def _solve(sought: str, design: Design, cases: list[_Case], rules: Rules, work: 
 def _with_looser_delta(plan: Plan, design: Design, case: _Case, effort: Effort) -> Plan:
     """With few arms, posterior success is rarer under the null than `false_rate` allows, and that costs budget."""
     rate = design.false_rate
-    if plan.chance is None or rate is None or not design.delta < rate < 0.5 or effort.work.bar(plan.design).value:
+    if plan.chance is None or rate is None or not design.delta < rate < 0.5 or design.rivalry:
+        return plan
+    if effort.work.bar(plan.design).value:
         return plan
     false = effort.work.null(plan.design).share_over(0.0, 20_000)
     if false > 0.8 * rate:

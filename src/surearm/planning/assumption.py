@@ -67,7 +67,7 @@ class Stated:
     @classmethod
     def checked(cls, design: Design, baseline: Any, sigma: Any, correlation: Any, guardrail_means: Any) -> Stated:
         if baseline is not None:
-            if design.control is None:
+            if design.control is None and design.has_target:
                 raise InputError(
                     "baseline is the control's mean: name a control, or give the mean to beat as the target"
                 )
@@ -129,6 +129,8 @@ def assume(design: Design, given: Any, stated: Stated) -> Assumption:
         world = stated.world(design, given)
         text = "Each experiment draws its true means from "
         text += str(given) if isinstance(given, Distribution) else "a distribution"
+        if baseline is not None and design.control is None:
+            raise InputError("baseline goes with a scenario here; a distribution gives all the means itself")
         if baseline is not None:
             assert callable(world.means)
             world = replace(world, means=_WithControl(world.means, design.arms.index(design.control), baseline))

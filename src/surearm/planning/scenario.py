@@ -131,7 +131,7 @@ class Scenario:
         """A distance of 1, in the data's units."""
         if not (self.relative or design.relative):
             return 1.0
-        name, base = ("target", design.target) if design.control is None else ("baseline", baseline)
+        name, base = ("target", design.target) if _has_fixed_target(design) else ("baseline", baseline)
         if not base:
             raise InputError(f"a relative effect is a fraction of the {name}, so it needs a {name} other than 0")
         return abs(base)
@@ -169,6 +169,7 @@ class Scenario:
         better, worse = self._two_means(design, baseline)
         relative = self.relative or design.relative
         mark = "the target" if design.control is None else "the margin" if design.target else "the control"
+        mark = mark if design.has_target else "the baseline"
         size = effect or size_text(self.better, relative)
         text = f"{self.good:,} {'arm is' if self.good == 1 else 'arms are'} {size} better than {mark}"
         text += "" if effect else f" (mean {better:.10g})"
@@ -181,12 +182,18 @@ def size_text(size: float, relative: bool) -> str:
     return f"{float(f'{100 * size:.3g}'):g}%" if relative else f"{float(f'{size:.3g}'):g}"
 
 
+def _has_fixed_target(design: Design) -> bool:
+    return design.control is None and design.has_target
+
+
 def _level(design: Design, baseline: float | None) -> float:
     """The mean that just meets the target."""
-    if design.control is None:
+    if _has_fixed_target(design):
         return design.target
     if baseline is None and (design.model.binary or design.relative):
-        raise InputError("rates and relative margins need a baseline: the control's mean, such as 0.02")
+        raise InputError(
+            "rates and relative margins need a baseline: the mean of the control or the rest, such as 0.02"
+        )
     base = baseline or 0.0
     return base + design.question.sign * design.target * (abs(base) if design.relative else 1.0)
 

@@ -1,13 +1,14 @@
 """An experiment's page: the arms against the target, and how allocation and evidence went."""
 
+import bisect
 import heapq
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 
 from surearm.display import counted
-from surearm.report import designs, scales, wording
-from surearm.report.axis import Axis, linear, shares
+from surearm.report import designs, race, scales, wording
+from surearm.report.axis import Axis, linear, logarithmic, shares
 from surearm.report.document import (
     DRAWN,
     FAINT,
@@ -23,6 +24,7 @@ from surearm.report.document import (
     Series,
 )
 from surearm.report.findings import Findings, Point
+from surearm.report.phrases import name, percent
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import score_beyond
 
@@ -42,13 +44,13 @@ def document(result: Findings, brief: bool) -> Document:
         upshot=wording.upshot(result),
         facts=wording.summary(result),
         text=(),
-        sections=[_arms(result, brief), _for_the_analyst(result), *history, design],
+        sections=[_arms(result, brief), *_quality_by_price(result), _for_the_analyst(result), *history, design],
         warnings=result.warnings,
         tone="yes" if result.certified else "no" if result.done else "open",
     )
 
 
-def _arms_axis(result: Findings, target: float, estimates: list[Estimate]) -> Axis:
+def _arms_axis(label: str, scale: scales.Scale, target: float, estimates: list[Estimate]) -> Axis:
     """A very bad arm, or an interval on a handful of observations, runs off the end and leaves room for the leader."""
     core = [target, *(end for each in estimates[:1] for end in (each.low, each.value, each.high) if math.isfinite(end))]
     reach = _REACH * (max(core) - min(core)) or math.inf
@@ -56,36 +58,81 @@ def _arms_axis(result: Findings, target: float, estimates: list[Estimate]) -> Ax
     low, high = min(core), max(core)
     spare = (high - low) / 2
     ends = [min(high + spare, max(low - spare, end)) for each in estimates for end in (each.low, each.high)]
-    scale = scales.tested(result.design.question, result.rates)
+    return _axis(label, scale, core + ends)
+
+
+def _axis(label: str, scale: scales.Scale, values: Iterable[float]) -> Axis:
+    """`label` has a place for the unit."""
     on_ticks = scale.unit if scale.unit in ("%", "x") else ""
-    label = wording.tested_name(result.design) + f", {scale.unit}" * (scale.unit != on_ticks)
-    better = "lower" if _less_is_better(result) else "higher"
-    return linear(f"{label} ({better} is better)", filter(math.isfinite, core + ends), unit=on_ticks)
+    unit = "" if scale.unit == on_ticks else f", {scale.unit}"
+    return linear(label.replace("{unit}", unit), filter(math.isfinite, values), unit=on_ticks)
+
+
+def _tested_label(result: Findings) -> str:
+    return (
+        f"{wording.tested_name(result.design)}{{unit}} ({'lower' if _less_is_better(result) else 'higher'} is better)"
+    )
 
 
 def _less_is_better(result: Findings) -> bool:
     return result.design.control is None and result.design.direction == "below"
 
 
+def _shown(scale: scales.Scale, found: Estimate | None) -> Estimate | None:
+    return found and Estimate(*map(scale.shown, (found.value, found.low, found.high)))
+
+
 def _arms_chart(result: Findings) -> Intervals:
-    design, scale, rows = result.design, scales.tested(result.design.question, result.rates), []
+    design, scale, rows = result.design, race.gap_scale(result), []
     for row, cells in zip(result.ranked, wording.rows(result, DRAWN), strict=False):
-        colour = LEADER if row.arm == result.arm else FAINT if row.dropped else PLAIN
+        out = row.dropped or (design.rivalry and row.arm not in result.contenders)
+        colour = LEADER if row.arm == result.arm else FAINT if out else PLAIN
         found = wording.tested(result, row)
-        shown = found and Estimate(*map(scale.shown, (found.value, found.low, found.high)))
-        rows.append(Row(cells, shown, colour, strong=row.arm == result.arm))
-    target = scale.shown(design.target)
-    axis = _arms_axis(result, target, [row.estimate for row in rows if row.estimate])
-    name = "target" if design.control is None else "margin"
-    label = f"{name} {scale.exact(design.target)}" if design.control is None or design.target else "the control"
-    good = (axis.low, target) if _less_is_better(result) else (target, axis.high)
+        if design.rivalry:
+            found = Estimate(0, 0, 0) if row.arm == result.arm else result.gaps.get(row.arm)
+        rows.append(Row(cells, _shown(scale, found), colour, strong=row.arm == result.arm))
     title = "Arms" if len(result.arms) <= DRAWN else f"The leading {DRAWN} of {len(result.arms):,} arms"
-    return Intervals(title, axis, rows, Mark(label, target), good)
+    estimates = [row.estimate for row in rows if row.estimate]
+    if design.rivalry:
+        limit = scale.shown(-design.within)
+        label = f"better by {designs.within_scale(design, result.rates).exact(design.within)}"
+        axis = _arms_axis(f"{race.gap_name(result)}{{unit}}", scale, limit, estimates[1:] + estimates[:1])
+        return Intervals(title, axis, rows, Mark(label if design.within else "level with the leader", limit))
+    target = _target(result)
+    axis = _arms_axis(_tested_label(result), scale, target.value, estimates)
+    good = (axis.low, target.value) if _less_is_better(result) else (target.value, axis.high)
+    return Intervals(title, axis, rows, target, good)
+
+
+def _target(result: Findings) -> Mark:
+    design, scale = result.design, race.gap_scale(result)
+    word = "target" if design.control is None else "margin"
+    label = f"{word} {scale.exact(design.target)}" if design.control is None or design.target else "the control"
+    return Mark(label, scale.shown(design.target))
+
+
+def _quality_by_price(result: Findings) -> list[Section]:
+    design, scale = result.design, race.gap_scale(result)
+    found = {row.arm: _shown(scale, wording.tested(result, row)) for row in result.arms if design.goal == "cheapest"}
+    priced = sorted((design.price(arm), each.value, each.low, each.high) for arm, each in found.items() if each)
+    if len(priced) < 2 or result.arm is None:
+        return []
+    prices, values, lows, highs = zip(*priced, strict=True)
+    target = _target(result)
+    y = _axis(_tested_label(result), scale, [target.value, *values])
+    band = ([min(y.high, max(y.low, end)) for end in ends] for ends in (lows, highs))
+    series = Series("arms, with their intervals", LEADER, prices, values, *band)
+    chosen = Mark(result.arm, design.price(result.arm), dotted=True)
+    chart = Curves(
+        "Quality against price", logarithmic("price of one observation", prices), y, [series], [target], [chosen]
+    )
+    return [Section(chart.title, ["An arm that is far from mattering gets few observations, and a wide band."], chart)]
 
 
 def _arms(result: Findings, brief: bool) -> Section:
     chart, rest = _arms_chart(result), result.ranked[DRAWN:]
-    said = "A dot is what was observed, and its line is where the truth likely lies. The shaded side is good enough."
+    said = "A dot is what was observed, and its line is where the truth likely lies."
+    said += " The shaded side is good enough." if chart.good else " A rival whose line crosses the mark is in the way."
     places = [end for row in chart.rows if row.estimate for end in (row.estimate.low, row.estimate.high)]
     if not all(chart.axis.low <= place <= chart.axis.high for place in places):
         said += " An arrow points off the chart."
@@ -103,15 +150,17 @@ def _arms(result: Findings, brief: bool) -> Section:
 def _for_the_analyst(result: Findings) -> Section:
     scores = [
         {
-            "arm": wording.name(result, row),
+            "arm": name(result, row),
             "score": f"{row.score:z.2f}",
-            "probability": wording.percent(row.probability),
+            "probability": percent(row.probability),
         }
         for row in result.ranked[:DRAWN]
         if row.score is not None and row.probability is not None
     ]
     text = [*wording.evidence(result), *wording.method(result)]
-    return Section("For the analyst", text, table=scores, folded="Scores and probabilities")
+    return Section(
+        "For the analyst", text, table=() if result.design.rivalry else scores, folded="Scores and probabilities"
+    )
 
 
 def _points(result: Findings) -> list[Point]:
@@ -119,7 +168,7 @@ def _points(result: Findings) -> list[Point]:
     total = sum(result.counts.values())
     past = {point.spent: point for point in result.history[:-1] if 0 < point.spent < total}
     scores = {row.arm: row.score for row in result.arms if row.score is not None}
-    return [*past.values(), Point(result.history[-1].round, total, result.counts, scores)]
+    return [*past.values(), result.history[-1]._replace(spent=total, counts=result.counts, scores=scores)]
 
 
 def _followed(result: Findings) -> dict[str, str]:
@@ -130,7 +179,7 @@ def _followed(result: Findings) -> dict[str, str]:
 
 
 def _labels(result: Findings, arms: Container[str]) -> dict[str, str]:
-    return {row.arm: wording.name(result, row) for row in result.arms if row.arm in arms}
+    return {row.arm: name(result, row) for row in result.arms if row.arm in arms}
 
 
 def _allocation(
@@ -176,7 +225,7 @@ def _evidence(result: Findings, points: list[Point], x: Axis, places: Sequence[f
             paths[arm][place] = score
         if rest:
             paths[None][place] = max(rest.values())
-    others = "the best of " * (len(rest) > 1) + counted(len(rest), "other arm")
+    others = ("the best of " if len(rest) > 1 else "") + counted(len(rest), "other arm")
     series = [
         Series(labels[arm] if arm else others, colours[arm] if arm else FAINT, list(path), list(path.values()))
         for arm, path in paths.items()
@@ -199,6 +248,29 @@ def _evidence(result: Findings, points: list[Point], x: Axis, places: Sequence[f
     return Section(chart.title, [said], chart)
 
 
+def _race(result: Findings, points: list[Point], x: Axis, places: Sequence[float]) -> list[Section]:
+    """An arm's line ends where it was last measured."""
+    scale, colours = scales.difference(result.design.question, result.rates), _followed(result)
+    paths: dict[str, dict[float, float]] = {arm: {} for arm in result.design.contenders}
+    for place, point in zip(places, points, strict=True):
+        for arm in point.means.keys() & paths:
+            paths[arm][place] = scale.shown(-point.means[arm])
+    ends = sorted(max(path) for path in paths.values() if path)
+    if not ends:
+        return []
+    labels, left = _labels(result, colours), [len(ends) - bisect.bisect_left(ends, place) for place in places]
+    series = [Series(labels[arm], colours[arm], list(paths[arm]), list(paths[arm].values())) for arm in colours]
+    later = [gap for each in series for gap in each.y[len(each.y) // 4 :]]  # the first gaps are mostly noise
+    y = _axis("behind the leader of the time{unit}", scale, [0, *later])
+    gaps = Curves("The race", x, y, [each for each in series if each.y])
+    field = Series("arms", PLAIN, places, left)
+    fallen = Curves("When arms fell out", x, linear("arms still measured", [0, len(ends)], whole=True), [field])
+    return [
+        Section(gaps.title, ["The arms that lasted longest. A line ends where its arm was last measured."], gaps),
+        Section(fallen.title, [f"Of {counted(len(ends), 'arm')}, {left[-1]:,} lasted to the end."], fallen),
+    ]
+
+
 def _history(result: Findings) -> list[Section]:
     points = _points(result)
     said = "Where the observations went as the experiment ran."
@@ -217,4 +289,9 @@ def _history(result: Findings) -> list[Section]:
         x = linear("observations so far", [0, 1.01 * points[-1].spent], pad=0, whole=True)
         spans = list(pairwise([0, *places]))
     found = [_allocation(result, points, x, spans, said)]
-    return found if result.arm is None else [*found, _evidence(result, points, x, places)]
+    if result.arm is None:
+        return found
+    return [
+        *found,
+        *(_race(result, points, x, places) if result.design.rivalry else [_evidence(result, points, x, places)]),
+    ]

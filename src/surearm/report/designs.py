@@ -12,6 +12,25 @@ from surearm.report.document import Section
 
 def claim(design: Design, rates: bool = False) -> str:
     """What a certificate says of an arm. With `rates`, the target is given as a percentage."""
+    if not design.rivalry:
+        return _beats(design, rates)
+    best = f"the {superlative(design)}"
+    if design.within:
+        best = f"within {within_scale(design, rates).exact(design.within)} of {best}"
+    if design.guardrails:
+        best += f" of those that keep to the guardrail{'s' if len(design.guardrails) > 1 else ''}"
+    return f"{_beats(design, rates)} and is {best}" if design.has_target else f"is {best}"
+
+
+def superlative(design: Design) -> str:
+    return "fastest" if scales.about_time(design.question) else "best"
+
+
+def within_scale(design: Design, rates: bool) -> scales.Scale:
+    return scales.PERCENT if design.relative else scales.difference(design.question, rates)
+
+
+def _beats(design: Design, rates: bool) -> str:
     speed = scales.about_speed(design.question)
     scale = scales.PERCENT if speed else scales.tested(design.question, rates)
     if design.control is None:
@@ -21,6 +40,10 @@ def claim(design: Design, rates: bool = False) -> str:
         return f"is less than {size} {'slower' if speed else 'worse'} than {control}"
     margin = f" by more than {size}" if design.target > 0 else ""
     return f"is {'faster than' if speed else design.direction} {control}{margin}"
+
+
+def sought(design: Design) -> str:
+    return "the cheapest arm" if design.goal == "cheapest" else "an arm"
 
 
 def metric_name(question: Question) -> str:
@@ -44,6 +67,11 @@ def amount(value: float) -> str:
     if value == round(value) or value >= 1000:
         return f"{value:,.0f}"
     return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
+
+
+def worst_case(design: Design) -> str:
+    """Where the rate of false certificates holds."""
+    return "wherever the arms lie" if design.rivalry else "when no arm is good enough"
 
 
 def _model(design: Design) -> str:
@@ -72,7 +100,7 @@ def section(
 ) -> Section:
     rate = design.false_rate
     facts = {
-        "Looks for": f"an arm that {claim(design, design.model.binary)}",
+        "Looks for": f"{sought(design)} that {claim(design, design.model.binary)}",
         "Guardrails": "; ".join(f"{metric_name(each)} {limit(each, each.binary)}" for each in design.questions[1:]),
         "Arms": f"{len(design.arms):,}" + ("" if design.control is None else ", with the control"),
         "Test set": counted(design.item_count, "item") if design.item_count else "",
@@ -81,7 +109,7 @@ def section(
         **({} if fixed_split else _schedule(design)),
         "Model": _model(design),
         "Posterior success": f"a probability of at least {100 * (1 - design.delta):.10g}%",
-        "False certificates": f"at most {100 * rate:.3g}% when no arm is good enough" if rate else "not calibrated",
+        "False certificates": f"at most {100 * rate:.3g}% {worst_case(design)}" if rate else "not calibrated",
         "Bar for evidence": f"{bar:.2f}" if bar else "",
         "Seed": "" if fixed_split else str(design.seed),
     }

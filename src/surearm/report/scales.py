@@ -105,8 +105,12 @@ def tested(question: Question, rates: bool) -> Scale:
 
 def about_speed(question: Question) -> bool:
     """Whether the aim is to save a share of the control's time."""
+    return question.relative and about_time(question)
+
+
+def about_time(question: Question) -> bool:
     try:
         convert(1.0, question.metric.unit or "none", "s")
     except InputError:
         return False
-    return question.relative and question.sign < 0
+    return question.sign < 0

@@ -1,23 +1,20 @@
 """Findings in plain words: first for the person who decides, then for the analyst."""
 
 import math
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 
 from surearm.design import Design
 from surearm.display import counted as counted, labelled, paragraph, table
 from surearm.metric import Metric
 from surearm.models.base import Question
-from surearm.report import scales
-from surearm.report.designs import amount, claim as claim, limit, metric_name
+from surearm.report import race, scales
+from surearm.report.designs import amount, claim as claim, limit, metric_name, sought
 from surearm.report.findings import ArmResult, Findings
+from surearm.report.phrases import NAMED, Facts, date, listed, mean_of, name, names, observation, percent, roughly
 from surearm.report.scales import PERCENT, SPEED_UP, Rounding, width_of
 from surearm.stats.intervals import Estimate
 
-Facts = Iterator[tuple[str, str]]
-
 _SHOWN = 10  # arms in a terminal
-_NAMED = 3  # and in a sentence
 _FEW = 1_000  # observations, under which a certificate says what it could have missed
 _RULES = {
     "htg": "measured all arms alike, then halved the field again and again, and gave the rest to the leader",
@@ -26,6 +23,8 @@ _RULES = {
     "greedy": "kept measuring the arm with the highest score",
     "optimistic": "kept measuring the arms that had the best prospect of a certificate",
     "thompson": "chose arms at random, favouring those that looked best",
+    "race": "kept measuring the leader beside the rivals that could still overtake it",
+    "thrift": "kept measuring the cheapest arms that could still pass",
 }
 
 
@@ -37,7 +36,7 @@ def text(result: Findings, most: int = _SHOWN) -> str:
         arms += f"\nand {counted(len(result.arms) - most, 'more arm')}"
     rivals = [
         f"'{row.arm}' {percent(row.probability)}"
-        for row in result.ranked[1 : _NAMED + 2]
+        for row in result.ranked[1 : NAMED + 2]
         if row.probability is not None and not row.dropped
     ]
     analyst = [*evidence(result, rivals), about_intervals(result)]
@@ -70,12 +69,16 @@ def _decision(result: Findings) -> str:
     if result.hopeless:
         spent = f"spending {amount(result.spent)}" if design.costs else f"{result.spent:,} observations"
         return f"Not certified: stopped after {spent}, because no arm is likely to pass."
+    if design.rivalry and result.arm:
+        return f"Not certified: arm '{result.arm}' leads, but it was not shown that it {claim(design)}."
     return f"Not certified: it was not shown that any arm {_all_claims(design)}."
 
 
 def _all_claims(design: Design, rates: bool = False) -> str:
-    guardrails = len(design.guardrails)
-    return claim(design, rates) + f" and keeps to the guardrail{'s' * (guardrails > 1)}" * (guardrails > 0)
+    guardrails = 0 if design.rivalry else len(design.guardrails)
+    return claim(design, rates) + (
+        f" and keeps to the guardrail{'s' if guardrails > 1 else ''}" if guardrails > 0 else ""
+    )
 
 
 def _held_back(result: Findings) -> dict[str, list[str]]:
@@ -102,8 +105,8 @@ def _on_guardrails(result: Findings) -> str:
     arms = list(dict.fromkeys(arm for arms in obstacles.values() for arm in arms))
     which = "guardrail on {} stands" if len(obstacles) == 1 else "guardrails on {} stand"
     return (
-        f"{'The' if result.done else 'So far the'} {which.format(_listed(list(obstacles)))} in the way of "
-        f"{_names(arms)}, which otherwise look{'s' * (len(arms) == 1)} good."
+        f"{'The' if result.done else 'So far the'} {which.format(listed(list(obstacles)))} in the way of "
+        f"{names(arms)}, which otherwise look{'s' if len(arms) == 1 else ''} good."
     )
 
 
@@ -111,21 +114,26 @@ def _restated(result: Findings) -> str:
     if not result.restated:
         return ""
     first, last, n = min(result.restated), max(result.restated), len(result.restated)
-    which = f"{first} to {last}" if last - first + 1 == n > 2 else _listed(list(map(str, result.restated)), _SHOWN)
-    when = f" on {_date(result.restated_at)}" if result.restated_at else ""
-    return f"Restated{when}, with new figures for {'day' if result.design.days else 'round'}{'s' * (n > 1)} {which}."
+    which = f"{first} to {last}" if last - first + 1 == n > 2 else listed(list(map(str, result.restated)), _SHOWN)
+    when = f" on {date(result.restated_at)}" if result.restated_at else ""
+    word = ("day" if result.design.days else "round") + ("s" if n > 1 else "")
+    return f"Restated{when}, with new figures for {word} {which}."
 
 
 def upshot(result: Findings) -> str:
-    """How good the certified arm is."""
+    """How good the certified arm is; and in a race, certified or not, how far behind the best."""
+    return f"{race.how_far_behind(result)} {_how_good(result)}".strip()
+
+
+def _how_good(result: Findings) -> str:
     found, question = result.interval, result.design.question
-    if not result.certified or found is None:
+    if not (result.certified and result.design.has_target) or found is None:
         return ""
     if scales.about_speed(question):
         bound = "" if result.bound is None else f", {_at_least(result, result.bound)}"
         both_faster = found.value >= 0 and result.bound is not None and result.bound >= 0
-        return f"It is {_effect(result, found.value)}{bound.removesuffix(' faster' * both_faster)}."
-    subject = "Its mean" + f" {metric_name(question)}" * (question.metric != Metric())
+        return f"It is {_effect(result, found.value)}{bound.removesuffix(' faster' if both_faster else '')}."
+    subject = "Its mean" + (f" {metric_name(question)}" if question.metric != Metric() else "")
     if result.rates and question.metric != Metric():
         subject = f"Its rate of '{metric_name(question)}'"
     bound = "" if result.bound is None else f"{_at_least(result, result.bound)}, and "
@@ -155,7 +163,7 @@ def _effect(result: Findings, value: float, rounding: Rounding | None = None) ->
 
 def _control_level(result: Findings) -> float | None:
     """The control's mean where the leader was compared with it, if that is surely positive."""
-    lift, share, control = result.lift, result.relative_lift, result.control and _mean(result.control)
+    lift, share, control = result.lift, result.relative_lift, result.control and mean_of(result.control)
     if not (lift and share and control) or control.low <= 0:
         return None
     return abs(lift.value / share.value) if share.value else control.value
@@ -179,38 +187,45 @@ def summary(result: Findings) -> list[tuple[str, str]]:
     if result.arm is None:
         lack = "only dropped arms have data" if result.control is None else "none was observed beside the control"
         lack = lack if result.spent else "there are no data"
-        facts.append(("Leader", f"No arm can be judged{' yet' * (not result.done)}: {lack}."))
+        facts.append(("Leader", f"No arm can be judged{'' if result.done else ' yet'}: {lack}."))
     else:
         facts += [*_observed(result), *_guardrails(result)]
-        facts += _others_passed(result) if result.certified else [*_ruled_out(result), *_next(result)]
+        if result.design.rivalry:
+            facts += race.rivals(result)
+        elif result.certified:
+            facts += race.prices(result) if result.design.goal == "cheapest" else _others_passed(result)
+        if not result.certified:
+            facts += [*(() if result.design.rivalry and result.outcome_holds else _ruled_out(result)), *_next(result)]
     return [*facts, *_spent(result), *(_risk(result) if result.certified else ())]
 
 
 def _subject(result: Findings) -> Facts:
     design, metric = result.design, result.design.metric
     if metric != Metric():
-        unit = f", in {metric.unit}" if metric.unit else ", as a rate" * result.rates
-        each = " for each user" * bool(design.user and not metric.per)
+        unit = f", in {metric.unit}" if metric.unit else (", as a rate" if result.rates else "")
+        each = " for each user" if design.user and not metric.per else ""
         better = "higher" if design.direction == "above" else "lower"
         yield "Metric", f"{metric_name(design.question)}{each}{unit}; {better} is better."
     if result.hopeless or not result.done:  # other verdicts state it
-        yield "Goal", f"An arm that {_all_claims(design, result.rates)}."
+        yield "Goal", f"{sought(design).capitalize()} that {_all_claims(design, result.rates)}."
     labels = [label for label in result.dates if not label.isdigit() or len(label) == 8]
     if labels:
         yield "Dates", " to ".join(dict.fromkeys([labels[0], labels[-1]]))
     elif result.started and result.updated:
-        days = dict.fromkeys(map(_date, (result.started, result.updated)))
+        days = dict.fromkeys(map(date, (result.started, result.updated)))
         yield "Dates" if len(days) > 1 else "Date", " to ".join(days)
 
 
 def _observed(result: Findings) -> Facts:
     leader, control, question = result.ranked[0], result.control, result.design.question
-    found, mean, level = result.interval, _mean(leader), scales.level(question, result.rates)
+    found, mean, level = result.interval, mean_of(leader), scales.level(question, result.rates)
     if found is None or mean is None:
         return
     width = width_of(mean)
     said = f"{level.text(mean.value, width)} for '{leader.arm}'"
-    if control is None or control.mean is None:
+    if not question.binding:
+        said += "."
+    elif control is None or control.mean is None:
         gap = mean.value - question.target
         share = f" ({PERCENT.text(abs(gap) / question.target, width / question.target)})" if question.target > 0 else ""
         size = scales.difference(question, result.rates).text(abs(gap), width) + share
@@ -223,7 +238,7 @@ def _observed(result: Findings) -> Facts:
             said += f" overall. Compared {alike}, it is {_effect(result, found.value)}."
         else:
             said += "." if result.certified else f": {_effect(result, found.value)}."
-    said += " That may be chance." * (_oriented(question, found).value > 0 and not result.outcome_holds)
+    said += " That may be chance." if _oriented(question, found).value > 0 and not result.outcome_holds else ""
     yield "Observed" if result.certified else "Leader", said
 
 
@@ -232,7 +247,7 @@ def _guardrails(result: Findings) -> Facts:
         found, level = each.estimate, scales.level(question, each.rates)
         broken = found is not None and _falls_short(question, found)
         state = "held" if each.holds else "is broken" if broken else "is not shown to hold"
-        said = f"{metric_name(question)} {state}{' so far' * (not result.done)} for '{result.arm}'"
+        said = f"{metric_name(question)} {state}{'' if result.done else ' so far'} for '{result.arm}'"
         if found and question.controlled:
             change = Estimate(question.sign * found.value, *sorted(question.sign * e for e in (found.low, found.high)))
             scale = PERCENT if question.relative else scales.difference(question, each.rates)
@@ -247,7 +262,7 @@ def _others_passed(result: Findings) -> Facts:
     found = {row.arm: each for row in result.ranked if row.arm in others and (each := tested(result, row))}
     if not found or result.interval is None:
         return
-    said, best = f"{_names(list(found))}.", max(found, key=lambda arm: _oriented(question, found[arm]).value)
+    said, best = f"{names(list(found))}.", max(found, key=lambda arm: _oriented(question, found[arm]).value)
     if _oriented(question, found[best]).value > _oriented(question, result.interval).value:
         said += (
             f" '{best}' looks better than '{result.arm}', at {_effect(result, found[best].value)}, "
@@ -265,10 +280,10 @@ def _ruled_out(result: Findings) -> Facts:
     limits = {arm: _oriented(question, each).high for arm, each in found.items()}
     said = []
     if short:
-        who = "Every arm" if len(short) == len(standing) > 1 else _names(short)
-        if len(standing) > len(short) > _NAMED:
+        who = "Every arm" if len(short) == len(standing) > 1 else names(short)
+        if len(standing) > len(short) > NAMED:
             who = f"{len(short):,} of the {len(standing):,} arms"
-        said.append(f"{who} fall{'s' * (len(short) in (1, len(standing)))} short.")
+        said.append(f"{who} fall{'s' if len(short) in (1, len(standing)) else ''} short.")
     highest = max(limits, key=limits.__getitem__) if len(limits) == len(standing) > 1 else None
     if highest and limits[highest] > limits.get(result.arm or "", 0) + width_of(found[result.arm or ""]):
         highest = None  # some arm is barely measured, so that only the leader's limit says much
@@ -289,19 +304,26 @@ def _next(result: Findings) -> Facts:
         said = "The evidence is close to what is needed." if result.reason == "under the bar" else "See the warning."
         yield "Next", said if result.done else "Keep going. The evidence would do as it stands, but it can still fade."
         return
+    if more is None and design.rivalry and result.outcome_holds and all(each.holds for each in result.guardrails):
+        yield "Next", race.next_without_a_lead(result)
+        return
     if more is None:
         said = f"More data like these would not certify '{result.arm}'."
         yield "Next", said + (" Other candidates are the better bet." if result.done else " The lead can still change.")
         return
-    noun = "item" if design.items else _observation(design)
-    said = f"If its results keep up, '{result.arm}' needs about {counted(int(_roughly(more)), 'more ' + noun)}"
-    said += f" (it has {leader.n:,})" + ", and the control in proportion" * (design.control is not None)
+    noun = "item" if design.items else observation(design)
+    said = f"If its results keep up, '{result.arm}' needs about {counted(int(roughly(more)), 'more ' + noun)}"
+    said += f" (it has {leader.n:,})"
+    beside = [
+        row for row in result.arms if row.arm == design.control or (design.rivalry and row.arm in result.contenders[1:])
+    ]
+    if beside:
+        said += f", and the {'contenders' if design.rivalry else 'control'} in proportion"
     if design.days and result.round:
-        said += f": about {counted(math.ceil(_roughly(more / leader.n * result.round)), 'day')} at its pace so far"
+        said += f": about {counted(math.ceil(roughly(more / leader.n * result.round)), 'day')} at its pace so far"
     elif design.costs:
-        control = result.control
-        others = design.price(control.arm) * (1 if design.items else control.n / leader.n) if control else 0
-        said += f", at a cost of about {amount(_roughly(more * (design.price(leader.arm) + others)))}"
+        others = sum(design.price(row.arm) * (1 if design.items else row.n / leader.n) for row in beside)
+        said += f", at a cost of about {amount(roughly(more * (design.price(leader.arm) + others)))}"
     said += "."
     if design.item_count and leader.n + more > design.item_count:
         said += f" The test set has only {design.item_count:,}."
@@ -314,7 +336,7 @@ def _spent(result: Findings) -> Facts:
     design, observations = result.design, sum(result.counts.values())
     if result.fixed_split:
         items = f", on {counted(design.item_count, 'item')}" if design.item_count else ""
-        yield "Data", f"{counted(observations, _observation(design))} in {counted(len(design.arms), 'arm')}{items}."
+        yield "Data", f"{counted(observations, observation(design))} in {counted(len(design.arms), 'arm')}{items}."
         return
     said = _progress(design, result.spent, result.round, result.done, result.owed)
     if design.costs and result.done:
@@ -322,9 +344,9 @@ def _spent(result: Findings) -> Facts:
     if design.item_count and result.arm:
         said += f" '{result.arm}' was tried on {result.ranked[0].n:,} of the {counted(design.item_count, 'item')}."
     if even := result.even_split:
-        needed = amount(_roughly(even))
+        needed = amount(roughly(even))
         if design.days:
-            needed = counted(math.ceil(_roughly(even / result.spent * result.round)), "day")
+            needed = counted(math.ceil(roughly(even / result.spent * result.round)), "day")
         if design.item_count and even > design.item_count * math.fsum(map(design.price, design.arms)):
             needed += ", which is more than the test set allows"
         spare = even < result.spent and not design.stop_early
@@ -337,12 +359,14 @@ def _risk(result: Findings) -> Facts:
     design, n = result.design, result.ranked[0].n
     if design.false_rate is None:
         said = "Nothing was calibrated, so the rate of false certificates is unknown."
+    elif design.rivalry:
+        said = f"Wherever the arms lie, at most {100 * design.false_rate:.3g}% of such tests certify a wrong one."
     else:
         said = f"When no arm is good enough, at most {100 * design.false_rate:.3g}% of such tests still certify one."
-    if len(design.contenders) > 1:
+    if len(design.contenders) > 1 and design.goal == "any":
         said += f" '{result.arm}' was not shown to be the best."
     if n < _FEW and not all(question.binary for question in design.questions):
-        rarity = max(2, round(_roughly(1 / (1 - 0.05 ** (1 / n)))))
+        rarity = max(2, round(roughly(1 / (1 - 0.05 ** (1 / n)))))
         said += f" Its {counted(n, 'observation')} could have missed a bad value as common as 1 in {rarity:,}."
     yield "Risk", said
 
@@ -353,26 +377,28 @@ def progress(design: Design, spent: float, round_number: int, done: bool, owed: 
 
 def _progress(design: Design, spent: float, round_number: int, done: bool, owed: dict[str, int]) -> str:
     if design.days:
-        data = counted(round(spent), _observation(design))
-        return f"{round_number:,} of {counted(design.days, 'day')}, with {data}{' so far' * (not done)}."
-    so_far = _of_budget(design, spent) + " observations" * (not design.costs)
+        data = counted(round(spent), observation(design))
+        return f"{round_number:,} of {counted(design.days, 'day')}, with {data}{'' if done else ' so far'}."
+    so_far = _of_budget(design, spent) + ("" if design.costs else " observations")
     if done:
         return f"{so_far} in {counted(round_number, 'round')}."
     if not owed:
-        look = ", which first checks whether to stop early" * (design.stop_early and spent > 0)
+        look = ", which first checks whether to stop early" if design.stop_early and spent > 0 else ""
         return f"{so_far}. Nothing is owed: ask for the next round{look}."
     number = f"{round_number:,}" + (f" of at most {design.rounds:,}" if design.rounds else "")
     named = ", ".join(f"'{arm}' {n:,}" for arm, n in list(owed.items())[:_SHOWN])
     more = f", and {counted(len(owed) - _SHOWN, 'more arm')}" if len(owed) > _SHOWN else ""
-    way_out = " The budget is spent: `advance` closes the round and gives the verdict." * (
-        spent >= design.required_budget
+    way_out = (
+        " The budget is spent: `advance` closes the round and gives the verdict."
+        if spent >= design.required_budget
+        else ""
     )
-    total = f"{sum(owed.values()):,}" + " observations" * bool(design.costs)
+    total = f"{sum(owed.values()):,}" + (" observations" if design.costs else "")
     return f"{so_far}. Round {number} is still owed {total}: {named}{more}.{way_out}"
 
 
 def _of_budget(design: Design, spent: float) -> str:
-    return f"{amount(spent)} of {'a budget of ' * bool(design.costs)}{amount(design.required_budget)}"
+    return f"{amount(spent)} of {'a budget of ' if design.costs else ''}{amount(design.required_budget)}"
 
 
 # The table of arms
@@ -380,13 +406,17 @@ def _of_budget(design: Design, spent: float) -> str:
 
 def rows(result: Findings, most: int) -> list[dict[str, str]]:
     design, question = result.design, result.design.question
+    if design.rivalry:
+        return [race.cells(result, row) for row in result.ranked[:most]]
     level, scale = scales.level(question, result.rates), scales.tested(question, result.rates)
     standings = {arm: f"held back by {metric}" for metric, arms in _held_back(result).items() for arm in arms}
     standings |= {arm: "also passed" if place else "certified" for place, arm in enumerate(result.passed)}
-    listed = []
+    found_rows = []
     for row in result.ranked[:most]:
-        found, mean = tested(result, row), _mean(row)
+        found, mean = tested(result, row), mean_of(row)
         cells = {"arm": name(result, row), "count": f"{row.n:,}"}
+        if design.goal == "cheapest":
+            cells["price"] = amount(design.price(row.arm))
         if design.control is not None:
             cells["rate" if result.rates else "mean"] = level.text(mean.value, width_of(mean)) if mean else ""
         heading = tested_name(design).split()[0] if design.control is not None else "rate" if result.rates else "mean"
@@ -394,12 +424,8 @@ def rows(result: Findings, most: int) -> list[dict[str, str]]:
         standing = "leads" if row.arm == result.arm else "undecided" if found and not row.dropped else ""
         if found and standing and _falls_short(question, found):
             standing = "falls short"
-        listed.append({**cells, "standing": standings.get(row.arm, standing)})
-    return listed
-
-
-def name(result: Findings, row: ArmResult) -> str:
-    return row.arm + (" (control)" if row.arm == result.design.control else " (dropped)" if row.dropped else "")
+        found_rows.append({**cells, "standing": standings.get(row.arm, standing)})
+    return found_rows
 
 
 def tested(result: Findings, row: ArmResult) -> Estimate | None:
@@ -409,23 +435,21 @@ def tested(result: Findings, row: ArmResult) -> Estimate | None:
 
 def tested_name(design: Design) -> str:
     if design.control is None:
-        return "mean" + f" {metric_name(design.question)}" * (design.metric != Metric())
+        return "mean" + (f" {metric_name(design.question)}" if design.metric != Metric() else "")
     if scales.about_speed(design.question):
         return "speed-up over the control"
     return "lift over the control" if design.direction == "above" else "reduction from the control"
 
 
 def about_intervals(result: Findings) -> str:
+    if result.design.rivalry:
+        return "The intervals do not allow for the choice of the leader. The standings do."
     if result.arm is None or not (len(result.design.contenders) > 1 or result.design.stop_early):
         return ""
     said = f"The interval of '{result.arm}' allows for its being picked when it looked best."
-    return said + " The others' do not, so clearing the target is not enough." * (len(result.design.contenders) > 1)
-
-
-def _mean(row: ArmResult) -> Estimate | None:
-    if row.mean is None:
-        return None
-    return Estimate(row.mean, *(row.mean if end is None else end for end in (row.low, row.high)))
+    return said + (
+        " The others' do not, so clearing the target is not enough." if len(result.design.contenders) > 1 else ""
+    )
 
 
 def _oriented(question: Question, found: Estimate) -> Estimate:
@@ -445,10 +469,14 @@ def _falls_short(question: Question, found: Estimate) -> bool:
 def evidence(result: Findings, rivals: Sequence[str] = ()) -> list[str]:
     """Why the evidence does or does not earn a certificate. `rivals` are other arms' probabilities, to go with it."""
     design, probability = result.design, result.ranked[0].probability
+    if design.rivalry and result.score <= 0:
+        return ["The rivals together are as likely to be ahead as not, which is no evidence for the leader."]
+    if design.rivalry:
+        probability, rivals = result.probability, ()
     if result.arm is None or probability is None:
         return []
     said = f"Selection aside, the probability that '{result.arm}' {_all_claims(design, result.rates)} is "
-    said += percent(probability)
+    said += f"{'at least ' if design.rivalry and 0.5 < probability < 0.99995 else ''}{percent(probability)}"
     said += f" ({', '.join(rivals)})." if rivals else "."
     level = f"{100 * (1 - design.delta):.10g}%"
     said += f' A certificate needs {level}, called "posterior success"'
@@ -468,7 +496,7 @@ def evidence(result: Findings, rivals: Sequence[str] = ()) -> list[str]:
 def method(result: Findings) -> list[str]:
     """What the names of the settings stand for."""
     design, said = result.design, []
-    if result.certified and result.bound is not None and (design.false_rate or 1) <= 0.05:
+    if (result.behind or (result.certified and result.bound is not None)) and (design.false_rate or 1) <= 0.05:
         said.append(
             'The figure after "at least" or "at most" is wrong in at most 1 experiment in 20, allowing for the '
             "choice among the arms and for any early stop. The observed figure does not allow for them."
@@ -480,37 +508,7 @@ def method(result: Findings) -> list[str]:
         does = f": it {_RULES[rule]}" if rule in _RULES else ""
         said.append(f"The rule, {rule}, decided which arms to measure{does}.")
         if design.false_rate is not None:
-            said.append("The bar comes from simulating this very design with every arm exactly at the target.")
+            worst = "rivals only just too far behind" if design.rivalry else "every arm exactly at the target"
+            said.append(f"The bar comes from simulating this very design with {worst}.")
         said.append(f"The seed, {design.seed}, fixes every random choice, so that the same data give the same result.")
     return [" ".join(said)]
-
-
-# Phrases
-
-
-def percent(chance: float) -> str:
-    """Never rounds to certainty."""
-    if not 0.00005 < chance < 0.99995:
-        return "over 99.99%" if chance > 0.5 else "under 0.01%"
-    return f"{chance:.1%}" if 0.01 <= chance <= 0.98 else f"{chance:.2%}"
-
-
-def _roughly(value: float) -> float:
-    return float(f"{value:.2g}")
-
-
-def _observation(design: Design) -> str:
-    return "user" if design.user else "observation"
-
-
-def _date(moment: datetime) -> str:
-    return moment.astimezone().date().isoformat()
-
-
-def _listed(words: Sequence[str], most: int = _NAMED) -> str:
-    *first, last = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def _names(arms: Sequence[str]) -> str:
-    return _listed([f"'{arm}'" for arm in arms])

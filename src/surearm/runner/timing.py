@@ -1,4 +1,4 @@
-"""Timing command lines against the first of them or against a limit, and the verdict in those terms."""
+"""Timing command lines against the first of them, a limit or one another, and the verdict in those terms."""
 
 import itertools
 import math
@@ -146,15 +146,18 @@ class Stopwatch:
         print(paragraph(f"Left out {name!r}: {why}"), file=sys.stderr)
 
 
-def question(names: Sequence[str], limit: float | None, faster_by: float, seed: int) -> Design:
-    """The design, without its budget."""
+def question(
+    names: Sequence[str], limit: float | None, faster_by: float | None, within: float | None, seed: int
+) -> Design:
+    """The design, without its budget. `within` asks for the fastest, which needs no control."""
     if limit is None and len(names) < 2:
         raise InputError("give a second command to compare with the first, or a --limit such as 200ms")
-    claim = {"target": limit} if limit is not None else {"control": names[0], "relative": True, "target": faster_by}
+    claim: dict[str, Any] = {"target": limit}
+    if faster_by is not None or (limit is None and within is None):
+        claim = {"control": names[0], "relative": True, "target": faster_by or 0.0}
+    claim |= {"rule": "optimistic"} if within is None else {"goal": "best", "within": within, "relative": True}
     title = f"Run times of {len(names):,} commands" if len(names) > 1 else "Run time of a command"
-    return Design(
-        names, **claim, title=title, direction="below", rule="optimistic", stop_early=True, metric=TIME, seed=seed
-    )
+    return Design(names, **claim, title=title, direction="below", stop_early=True, metric=TIME, seed=seed)
 
 
 def budgeted(design: Design, prices: Mapping[str, float], runs: int | None, milliseconds: float | None) -> Design:
@@ -167,6 +170,7 @@ def budgeted(design: Design, prices: Mapping[str, float], runs: int | None, mill
     if milliseconds is None:
         # A run near the threshold costs what the control's does, or the limit. Short ones are noisier, and get more.
         price = costs[design.control] if design.control else max(cheapest, min(design.target, max(costs.values())))
+        price = cheapest if design.rivalry else price
         milliseconds = 2 * once + price * min(max(500 * count / price, 60 + 2 * count), 100 + 40 * count)
     if milliseconds < once:
         raise InputError(f"the budget cannot run each command once, which takes {Scale('ms').text(once)}")

@@ -33,6 +33,8 @@ def spend_text(design: Design, amount: float) -> str:
 
 
 def being_good(design: Design) -> str:
+    if not design.has_target:
+        return "keeps to the guardrails"
     return "beats the target and keeps to the guardrails" if design.guardrails else "beats the target"
 
 
@@ -70,7 +72,7 @@ class Simulation(Reportable):
 
     @cached_property
     def certified_true(self) -> Estimate:
-        """A certificate for an arm that truly beats the target."""
+        """A certificate for an arm that truly meets the goal."""
         return Estimate.of_share(self.hits("certified_true"))
 
     @cached_property
@@ -115,10 +117,13 @@ def side_by_side(simulations: list[Simulation], differences: dict[str, Estimate]
         lines[f"truly good, less {names[0]}'s"] = [str(differences.get(name, "")) for name in names]
     rows = [{"": label, **dict(zip(names, cells, strict=True))} for label, cells in lines.items()]
     rate = first.design.false_rate
+    limit = "Wherever the arms lie, at most {} of runs certify a wrong one."
+    if not first.design.rivalry:
+        limit = "When no arm beats the target, at most {} of runs are certified."
     meaning = (
         "Nothing was calibrated, so 'certified' is posterior success, which is no error rate."
         if rate is None
-        else f"When no arm beats the target, at most {100 * rate:.3g}% of runs are certified. Posterior success, a "
+        else f"{limit.format(f'{100 * rate:.3g}%')} Posterior success, a "
         f"probability of {1 - first.design.delta:.10g} for the best-looking arm, has no such limit."
     )
     head = (
@@ -167,7 +172,7 @@ class Comparison(Reportable):
         rate = head.design.false_rate
         highest = max(rate or 0.01, *(each.certified_false.high for each in self.simulations.values()))
         percents = linear(_AXIS.label, [0, 100 * highest], unit="%")
-        limit = Mark("limit when no arm is good", rate) if rate else None
+        limit = Mark("the limit", rate) if rate else None
         charts = [
             Intervals(_LABELS["certified_true"].capitalize(), _AXIS, true),
             Intervals(_LABELS["certified_false"].capitalize(), percents.scaled(0.01), false, limit),
