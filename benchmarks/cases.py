@@ -9,6 +9,7 @@ import pyarrow as pa
 from scipy import signal, stats
 
 import surearm as sa
+from surearm.design import GOALS
 from surearm.rules import all_rules
 
 ROWS = 4_000
@@ -76,14 +77,31 @@ class Case:
             found.append((figures, {arm: side * (each - question.target) for arm, each in figures.items()}))
         return found
 
+    @cached_property
+    def behind(self):
+        """In a race, each arm's gap to the best of those that keep to the guardrails."""
+        design = self.design
+        means = {arm: design.question.sign * self.data[arm]["value"].mean() for arm in design.contenders}
+        allowed = [mean for arm, mean in means.items() if all(beyond[arm] > 1e-9 for _, beyond in self.truth[1:])]
+        if not (design.rivalry and allowed):
+            return {}
+        return {
+            arm: (max(allowed) - mean) / (abs(max(allowed)) or 1 if design.relative else 1)
+            for arm, mean in means.items()
+        }
+
     def wrongs(self, result):
         """Which of a result's statements are untrue."""
         question, arms = self.design.question, self.design.contenders
-        least = {arm: min(beyond[arm] for _, beyond in self.truth) for arm in arms}
-        side = 1 if question.controlled else question.sign
+        claims = [beyond for _, beyond in self.truth[not question.binding :]]
+        least = {arm: min((beyond[arm] for beyond in claims), default=1) for arm in arms}
+        side, behind = 1 if question.controlled else question.sign, self.behind.get(result.arm, 0)
+        best = [arm for arm, gap in self.behind.items() if gap == 0]
         return {
-            "certificate": result.certified and least[result.arm] < 1e-9,
+            "certificate": result.certified and (least[result.arm] < 1e-9 or behind > self.design.within + 1e-9),
             "bound": result.bound is not None and side * (result.bound - self.truth[0][0][result.arm]) > 1e-9,
+            "behind": result.behind is not None and behind > result.behind + 1e-9,
+            "contenders": bool(best and result.arm) and not set(best) & set(result.contenders),
             "passed": any(least[arm] < 1e-9 for arm in result.passed),
             "rejection": result.decision == "rejected" and max(least.values()) > -1e-9,
         }
@@ -112,7 +130,7 @@ class Case:
 
 def _by_hand(design, draw, case, rng):
     experiment, weekday = sa.Experiment(design), rng.integers(7)
-    state, last = experiment.journal.state, rng.uniform(0.1, 1) * design.budget
+    last = rng.uniform(0.1, 1) * design.budget
     while asked := experiment.todo() if design.items else experiment.ask():
         number, scale = experiment.round, {"half the traffic": 0.5, "thrice the traffic": 3}.get(case.use, 1)
         for arm, wanted in asked.items():
@@ -127,10 +145,16 @@ def _by_hand(design, draw, case, rng):
         state = experiment.journal.state
         if state.is_open(number) and (design.days or scale < 1 or case.use.startswith("finish")):
             experiment.advance()
-        lucky = case.use == "finish when it looks good" and max(arm.score for arm in state.arms[:-1]) > 2.5
+        lucky = case.use == "finish when it looks good" and _score(experiment) > 2.5
         if lucky or (case.use == "finish at some point" and state.spent > last):
             experiment.finish()
     return experiment.result()
+
+
+def _score(experiment):
+    if experiment.design.rivalry:
+        return experiment.result().score
+    return max(arm.score for arm in experiment.journal.state.arms[:-1])
 
 
 def _with_correlated_noise(design, draw, data, rng):
@@ -152,7 +176,10 @@ def _analyzed(design, draw):
     columns = {name: np.concatenate([each[name] for each in drawn]) for name in drawn[0]}
     columns["arm"] = np.repeat(design.arms, n)
     columns |= {"item": np.tile(np.arange(n), len(drawn))} if design.items else {}
-    asked = {name: getattr(design, name) for name in ("target", "direction", "control", "relative", "guardrails")}
+    asked = {
+        name: getattr(design, name) for name in ("goal", "within", "direction", "control", "relative", "guardrails")
+    }
+    asked["target"] = design.target if design.has_target else None
     model = None if design.model == sa.Gaussian() else design.model
     return sa.analyze(pa.table(columns), model=model, item="item" if design.items else None, **asked)
 
@@ -172,13 +199,15 @@ def _options(rng, shape, arms):
     """All but the question."""
     pace = rng.choice(["sequential", "rounds", "days"], p=[0.35, 0.4, 0.25])
     budget = max(int(rng.choice([300, 1_000, 4_000])), 30 * arms)
-    options = {"rule": rng.choice(list(all_rules())).item(), "stop_early": rng.random() < 0.5, "budget": budget}
+    goal = rng.choice(["any", "best", "any" if pace == "days" else "cheapest"], p=[0.6, 0.27, 0.13]).item()
+    rule = rng.choice([*all_rules(goal), *[GOALS[goal]] * 2 * (goal != "any")]).item()
+    options = {"goal": goal, "rule": rule, "stop_early": rng.random() < 0.5, "budget": budget}
     if pace == "days":
         options |= {"days": int(rng.choice([3, 7, 10, 14])), "budget": 4 * budget}
     else:
         options |= {"batch": budget // 40} if pace == "sequential" else {"rounds": int(rng.choice([1, 2, 4, 8]))}
         options |= {"items": int(budget // rng.choice([2, 8]))} if rng.random() < 0.3 else {}
-        if rng.random() < 0.2:
+        if rng.random() < 0.2 or goal == "cheapest":
             options["costs"] = dict(enumerate(rng.choice([0.5, 1, 3], arms).tolist()))
     if shape in RATES and rng.random() < 0.7:
         options["model"] = sa.Bernoulli()
@@ -216,6 +245,11 @@ def drawn(seed):
     if shape == "normal" and rng.random() < 0.5:
         options["model"] = sa.Gaussian(sigma=2)
     means = [*(limit + sign * effect * LAYOUTS[layout](k)), *[level] * controlled]
+    if options["goal"] == "best":  # one arm is put just over `within` ahead of the rest
+        gap = min(rng.choice([0.3, 1, 2]) * effect, 0.01 if shape in RATES else 0.3 * abs(level))
+        means[k // 2] = sign * (max(sign * mean for mean in means[:k]) + 1.02 * gap + (shape in RATES) / ROWS)
+        options |= {} if controlled else {"target": None, "relative": rng.random() < 0.3}
+        options["within"] = min(0.9, gap / (abs(means[k // 2]) or 1)) if options["relative"] else gap
     spreads = rng.choice([0.2, 1, 3], len(means)) if "unequal" in shape else np.ones(len(means))
     orders = (rng.choice([0, 1, 5]) * rng.normal(size=ROWS) + rng.normal(size=(len(means), ROWS))).argsort().argsort()
     data = {str(i): {"value": _population(shape, means[i], sign, orders[i], spreads[i])} for i in range(len(means))}

@@ -9,12 +9,12 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from cases import drawn
+from cases import RARE, drawn
 from measure import header, row
 
-KINDS = ("certificate", "bound", "passed", "rejection")
+KINDS = ("certificate", "bound", "behind", "contenders", "passed", "rejection")
 SCREEN_SIMULATED, SCREEN_LIVE = 2_000, 40
-RETESTS = ((12, 200), (3, 1_500))  # the worst so many of each kind get so many live runs
+RETESTS = ((8, 200), (2, 1_500))  # the worst so many of each kind get so many live runs
 
 
 def live(seed, runs):
@@ -41,12 +41,13 @@ def survey(seeds, pool):
     header("wrong, %", "mean of all designs", "worst, measured again")
     means = {kind: np.mean([each[kind] for each in rates.values()]) for kind in KINDS}
     again = measured(simulated, worst(screened, 24), 10 * SCREEN_SIMULATED)
+    common = [rate for seed, rate in again.items() if drawn(seed).shape not in RARE]  # the rest are told apart live
     suspects = {kind: [] for kind in KINDS} | {"certificate": [seed for seed in again if again[seed] > 0.06]}
     for most, runs in RETESTS:
         for kind in KINDS:
             suspects[kind] += worst({seed: each[kind] for seed, each in rates.items()}, most)
         rates, suspects = measured(live, sorted(set().union(*suspects.values())), runs), {kind: [] for kind in KINDS}
-    row("certificate, simulated", f"{100 * np.mean(list(screened.values())):.1f}", f"{100 * max(again.values()):.1f}")
+    row("certificate, simulated", f"{100 * np.mean(list(screened.values())):.1f}", f"{100 * max(common):.1f}")
     for kind in KINDS:
         row(f"{kind}, live", f"{100 * means[kind]:.1f}", f"{100 * max(each[kind] for each in rates.values()):.1f}")
     print()

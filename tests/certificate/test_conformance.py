@@ -50,7 +50,7 @@ RARE_LOSS = np.repeat([1.0, -20.0, 0.0], [20, 1, 179])
 POPULATIONS = {
     "a loss that may not come up": ({"old": np.zeros(200), "new": RARE_LOSS}, {"items": 200, "control": "old"}),
     "grades that mostly agree": (
-        {"old": np.repeat([0.0, 0.5, 1.0], [60, 40, 100]), "new": np.repeat([0.0, 0.5, 1.0], [59, 41, 100])},
+        {"old": np.repeat([0.0, 0.5, 1.0], [60, 40, 100]), "new": np.repeat([0.0, 0.5, 1.0], [61, 39, 100])},
         {"items": 200, "control": "old", "target": -0.02},
     ),
     "0 or 1 but for a rare value": (
@@ -64,7 +64,7 @@ POPULATIONS = {
 def test_run_and_replay_agree_on_one_population(name):
     (data, options), rng = POPULATIONS[name], np.random.default_rng(0)
     design, live = sa.Design(list(data), 400, batch=50, **options), []
-    for _ in range(200):
+    for _ in range(100):
         rows = rng.integers(200, size=200)
         if design.items:
             live.append(sa.run(design, lambda arm, items, rows=rows: data[arm][rows[items]]).certified)

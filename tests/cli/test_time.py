@@ -1,3 +1,4 @@
+import math
 import random
 from pathlib import Path
 
@@ -27,7 +28,9 @@ def test_the_verdict_is_a_factor_with_a_bound(surearm, clock):
     assert list(result["counts"]) == ["echo old", "echo slow", "echo fast", "echo same"]
     assert 1 / 0.9 < result["speedup_at_least"] < result["speedup"] == pytest.approx(2, rel=0.1)
     assert "x faster, at least 1." in result["verdict"]
-    assert len(clock) == 4 + sum(result["counts"].values()) < 60
+    assert len(clock) == 4 + sum(result["counts"].values())
+    # The stop waits until a run of ten times the usual, in 4 of 45, would have come up: at a risk of 1% among 3 arms.
+    assert result["counts"]["echo fast"] == pytest.approx(math.log(0.01 / 3) / math.log(1 - 4 / 45), rel=0.2)
     assert "echo fast" in Path("r.html").read_text()
 
 

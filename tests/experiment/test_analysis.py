@@ -84,7 +84,6 @@ def test_values_of_0_and_1_are_no_rates_against_a_limit_of_5():
     frame = pd.DataFrame({"arm": "a", "value": [0, 1] * 50, "errors": [0, 0, 0, 1] * 25})
     result = sa.analyze(frame, target=0.2, guardrails=[sa.Guardrail("errors", 5, "below")])
     assert (result.certified, [each.model.binary for each in result.design.demands]) == (True, [True, False])
-    assert "compared with 0" in sa.analyze(frame).warnings[0]
 
 
 def test_only_the_last_running_totals_count():

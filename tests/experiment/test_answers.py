@@ -36,11 +36,12 @@ def test_passes_alone_are_weighed_by_their_binomial_chance(n, target):
     assert exp.result().probability == pytest.approx(1 / (1 + target**n))
 
 
-def test_a_constant_arm_must_rule_out_values_as_bad_as_any_seen():
+def test_a_constant_arm_must_rule_out_a_value_that_another_has_shown_once():
     def certified(n):
-        exp = sa.Experiment(design(["good", "bad"], 2 * n, model=sa.Gaussian(), rounds=1))
+        exp = sa.Experiment(design(["good", "bad"], n + 1, model=sa.Gaussian(), rounds=1))
         exp.tell("good", [2] * n)
-        exp.tell("bad", [-198] * n)
+        exp.tell("bad", [-198])
+        exp.finish()
         return exp.result().certified
 
     assert [0.99**n < 0.01 for n in (400, 500)] == [certified(400), certified(500)] == [False, True]

@@ -99,7 +99,7 @@ def test_the_false_rate_holds_when_only_one_metric_is_at_its_target(failing, opt
 
 def test_the_bar_allows_for_arms_that_fail_different_metrics_beside_a_control():
     """Their scores then share less of the control's noise than those of arms that all fail the same one."""
-    one = sa.Design(9, 900, control="8", rule="uniform", model=sa.Gaussian(1), delta=0.1)
+    one = sa.Design(9, 900, control="8", rule="sh", model=sa.Gaussian(1), delta=0.1)
     both = one.replace(guardrails=[sa.Guardrail("other", model=sa.Gaussian(1))])
     simulation = sa.simulate(both, {"value": [0, 3] * 4 + [0], "other": [3, 0] * 4 + [0]}, 20_000)
     assert simulation.bar > sa.Experiment(one).bar

@@ -203,4 +203,4 @@ def test_a_bar_for_other_scores_is_calibrated_again(sqlite_path):
     with sa.Experiment.load(document, sqlite_path) as old:
         result = finish(old, **{"7": 0.6})
         assert (result.posterior_success, result.certified, result.bar) == (True, False, exp.bar)
-        assert [event["data"] for event in events(old, "bar")] == [{"bar": exp.bar, "method": "gaussian-2"}]
+        assert [event["data"] for event in events(old, "bar")] == [{"bar": exp.bar, "method": "gaussian-3"}]

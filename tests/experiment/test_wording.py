@@ -56,7 +56,7 @@ def test_rates_read_as_percentages_under_a_title_and_dates():
     result = told(summaries, control="old", model=sa.Bernoulli(), metric="bought", title="Checkout")
     assert str(result).startswith("Checkout\nCertified: arm 'new' is above the control 'old'.\n")
     # The standard error is 0.207 points, and 1.645 of them are given up.
-    assert "at least 0.65 points (16%) higher, and 1.00 points (25%) higher as observed." in wording.upshot(result)
+    assert "at least 0.65 points higher, and 1.00 points (25%) higher as observed." in wording.upshot(result)
     assert facts(result)["Observed"] == "5.00% for 'new' and 4.00% for the control."
     assert facts(result)["Date"] == date.today().isoformat()
     assert facts(dataclasses.replace(result, dates=("2026-03-01", "2026-03-14")))["Dates"] == "2026-03-01 to 2026-03-14"
@@ -72,9 +72,9 @@ def test_rates_read_as_percentages_under_a_title_and_dates():
             105,
             r"1\.05x slower, at most 1\.08x slower",
         ),
-        ({"direction": "below"}, 55, r"at least 42\.6 ms \(42\.6%\) lower, and 45\.0 ms \(45\.0%\) lower as"),
-        ({"target": -8}, 99, r"at most 3\.4 ms \(3\.4%\) lower, and 1\.0 ms \(1\.0%\) lower as"),
-        ({"relative": True}, 120, r"at least 17\.4% \(17\.4 ms\) higher, and 20\.0% \(20\.0 ms\) higher as"),
+        ({"direction": "below"}, 55, r"at least 42\.6 ms lower, and 45\.0 ms \(45\.0%\) lower as"),
+        ({"target": -8}, 99, r"at most 3\.4 ms lower, and 1\.0 ms \(1\.0%\) lower as"),
+        ({"relative": True}, 120, r"at least 17\.4% higher, and 20\.0% \(20\.0 ms\) higher as"),
     ],
 )
 def test_an_effect_reads_the_right_way_round(options, new, said):
@@ -92,8 +92,8 @@ def test_the_winners_interval_allows_for_selection_and_no_probability_stands_bes
 
 
 def test_an_arm_that_passed_and_looks_better_is_named():
-    result = told({"sure": {"n": 900, "mean": 73}, "bold": {"n": 100, "mean": 76}}, target=70)
-    assert facts(result)["Also passed"].startswith("'bold'. 'bold' looks better than 'sure', at 76.0")
+    result = told({"sure": {"n": 900, "mean": 73}, "bold": {"n": 100, "mean": 73.5}}, target=70)
+    assert facts(result)["Also passed"].startswith("'bold'. 'bold' looks better than 'sure', at 73.5")
     assert facts(told(means(a=76, b=75), target=70))["Also passed"] == "'b'."
 
 

@@ -33,15 +33,20 @@ def test_known_sigma_is_the_conjugate_posterior(prior_mean, prior_sd, direction)
 @pytest.mark.parametrize("target", [0.0001, 0.001, 0.3, 0.95, 0.9999])
 @pytest.mark.parametrize("n", [1, 20, 1_000, 10**5, 10**8])
 @pytest.mark.parametrize("direction", ["above", "below"])
-def test_bernoulli_is_the_exact_beta_tail(target, n, direction):
+def test_bernoulli_is_the_exact_beta_tail_and_for_a_certificate_the_binomial_test(target, n, direction):
     for z in (-3, 0, 1, 2.5):
         successes = int(np.clip(round(n * target + z * math.sqrt(n * target * (1 - target))), 0, n))
         design = sa.Design(1, 10**9, target=target, direction=direction, model=sa.Bernoulli(), rounds=2)
-        experiment = sa.Experiment(design)
+        experiment = sa.Experiment(design.replace(false_rate=None))
         experiment.tell_summary("0", n=n, successes=successes)
         posterior = stats.beta(successes + target, n - successes + 1 - target)
         expected = posterior.sf(target) if direction == "above" else posterior.cdf(target)
         assert experiment.result().probability == pytest.approx(expected, abs=1e-6)
+        if (successes - n * target) * design.question.sign > 1e-6:
+            experiment = sa.Experiment(design)
+            experiment.tell_summary("0", n=n, successes=successes)
+            p = stats.binomtest(successes, n, target, "greater" if direction == "above" else "less").pvalue
+            assert experiment.result().probability == pytest.approx(1 - p, abs=1e-6)
 
 
 def test_beta_scores_hold_far_out_in_the_tails():
@@ -112,4 +117,4 @@ def test_rounds_of_one_pair_give_the_paired_t_test():
 
 def test_rounding_error_between_rounds_is_no_spread():
     drifting = rounds_with_a_control(([0.3 + day / 7] * 2, [0.1 + day / 7] * 2) for day in range(3))
-    assert drifting.probability == pytest.approx(1 / (1 + 0.5**6))
+    assert drifting.probability == rounds_with_a_control([([0.5] * 2, [0.25] * 2)] * 3).probability < 0.999

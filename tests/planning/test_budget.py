@@ -42,7 +42,9 @@ def test_uniform_matches_its_closed_form(effect, rest, success):
 def test_reference_budgets(instance):
     row = next(row for row in csv.DictReader(REFERENCE.read_text().splitlines()) if row["instance"] == instance)
     means = [float(mean) for n, mean in re.findall(r"(\d+) x ([^;]+)", row["means"]) for _ in range(int(n))]
-    assert sa.plan(sa.Design(len(means), model=KNOWN), means).budget == pytest.approx(int(row["htg_budget"]), rel=0.05)
+    assert sa.plan(sa.Design(len(means), model=KNOWN, delta=0.01), means).budget == pytest.approx(
+        int(row["htg_budget"]), rel=0.05
+    )
 
 
 def test_simulate_agrees_at_the_found_and_the_given_budget():
@@ -92,7 +94,7 @@ def test_the_first_tooth_of_a_binomial_test():
 def test_rates_with_a_control_match_the_two_sample_formula():
     design = sa.Design(["new", "old"], control="old", model=sa.Bernoulli(), rule="uniform", rounds=1)
     plan = sa.plan(design, "1 arm is 10% better", baseline=0.02)
-    assert plan.budget == pytest.approx(2 * (Z99 + Z90) ** 2 * 2 * 0.021 * 0.979 / 0.002**2, rel=0.05)
+    assert plan.budget == pytest.approx(2 * (1.96 + Z90) ** 2 * 2 * 0.021 * 0.979 / 0.002**2, rel=0.05)
 
 
 def test_drawn_means_match_the_predictive_formula():

@@ -70,10 +70,11 @@ def test_a_budget_of_money():
 
 
 def test_daily_traffic_gives_days():
-    daily = round(4 * (Z / 0.1) ** 2 / 9.5)
+    """Each weekday counts alike, so ten days are worth 49 / (3 / 2 + 4) = 8.9, and nine days 8.2."""
+    daily = round(4 * (Z / 0.1) ** 2 / 8.55)
     plan = sa.plan(PAIR.replace(days=7), [0.1, 0], sigma=1, daily=daily)
     assert (plan.sought, plan.days, plan.budget, plan.design.days) == ("days", 10, 10 * daily, 10)
-    assert plan.given_chance.value == pytest.approx(stats.norm.sf(2.326 - Z * math.sqrt(7 / 9.5)), abs=0.02)
+    assert plan.given_chance.value == pytest.approx(stats.norm.sf(2.326 - Z * math.sqrt(7 / 8.55)), abs=0.02)
     assert "needs 10 days" in plan.headline()
     assert "your days, 7" in plan.report()
     json.dumps(plan.to_dict(), allow_nan=False)
@@ -100,7 +101,7 @@ def test_a_guardrail_that_is_harder_to_show_sets_the_budget():
 
 
 def test_where_delta_sets_the_bar_the_plan_says_what_a_looser_one_saves():
-    design = PAIR.replace(model=sa.Gaussian(sigma=1), false_rate=0.05)
+    design = PAIR.replace(model=sa.Gaussian(sigma=1), false_rate=0.05, delta=0.01)
     plan = sa.plan(design, [0.1, 0])
     assert plan.null_rate == pytest.approx(0.01, abs=0.003)
     assert plan.looser.budget / plan.budget == pytest.approx(((1.645 + 1.282) / Z) ** 2, rel=0.06)
@@ -111,7 +112,7 @@ def test_where_delta_sets_the_bar_the_plan_says_what_a_looser_one_saves():
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
-        (lambda: sa.plan(PAIR, effect=1, correlation=0.5), "needs items and a control, or covariates"),
+        (lambda: sa.plan(PAIR, effect=1, correlation=0.5), "needs items and a control or the goal"),
         (lambda: sa.plan(PAIR.replace(items=9), effect=1, correlation=1), "correlation"),
         (lambda: sa.plan(PAIR.replace(items=9), {"new": [1, 2], "old": [0, 2]}, correlation=0.5), "a pilot holds"),
         (lambda: sa.plan(PAIR.replace(items=9), effect=1, daily=100), "traffic arrives by itself"),

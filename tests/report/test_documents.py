@@ -80,7 +80,7 @@ def test_a_dropped_arm_is_named_so_everywhere():
 def test_the_bar_is_drawn_only_on_its_own_scale(bar, stop_early, drawn, said):
     result = case("three")
     result = dataclasses.replace(result, bar=bar, design=result.design.replace(false_rate=0.05, stop_early=stop_early))
-    assert [mark.value for mark in chart(result, "Evidence").levels] == pytest.approx([2.326348, *drawn])
+    assert [mark.value for mark in chart(result, "Evidence").levels] == pytest.approx([1.959964, *drawn])
     assert said in result.report()
 
 

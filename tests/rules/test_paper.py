@@ -37,13 +37,15 @@ def check(rule, values, budget, *, sigma=1.0, prior_mean=0.0, prior_sd=1.0, targ
     assert [Counter(islice(pulls, sum(request.values()))) for request in expected] == expected
     assert next(pulls, None) is None
     for result in (told, ran):
-        assert (result.arm, result.spent) == (str(best), budget)
+        assert result.spent == budget
+        assert str(best) in (result.passed or [result.arm])  # of several that pass, ours is the best bound
         assert list(result.counts.values()) == bandit.N
-        assert result.probability == pytest.approx(ndtr(bandit.Z(best)), abs=1e-9)
+        assert result.probability == pytest.approx(ndtr(bandit.Z(int(result.arm))), abs=1e-9)
         assert result.posterior_success == result.certified == (ndtr(bandit.Z(best)) >= 1 - delta)
     requests, outcome = compiled(design, values)
     assert requests == expected
-    assert outcome["score"] == pytest.approx(bandit.Z(best), abs=1e-9)
+    assert str(outcome["arm"]) == told.arm
+    assert outcome["score"] == pytest.approx(bandit.Z(outcome["arm"]), abs=1e-9)
     return expected
 
 

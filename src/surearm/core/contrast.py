@@ -192,7 +192,7 @@ def value_range(claim: Claim, sample: Evidence) -> float:
     """
     if claim.zero_one:
         return 1.0
-    return claim.high - claim.low if 10 * (sample.votes - 1) > sample.count else 0.0
+    return claim.high - claim.low if 2 * sample.votes > sample.count + 1 else 0.0
 
 
 class Adjustment:

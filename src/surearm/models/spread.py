@@ -141,7 +141,7 @@ def _hidden_third(claim: Claim, sample: Evidence, variance: float, distance: flo
         1 - 1e-9
     ):  # only negative values give so little skew
         return math.inf
-    luck = math.pow(1 + distance / level, 0.15)  # a sample that is spared the tail is too even, too
+    luck = math.pow(1 + distance / level, 0.25)  # a sample that is spared the tail is too even, too
     variation = min(luck * math.sqrt(variance) / level, _WIDEST_LOGNORMAL)
     skew = variation * (3 + variation * variation)
     return -variance * math.sqrt(variance) * skew / (1 + sample.count / (_TO_SHOW_SKEW * skew * skew))

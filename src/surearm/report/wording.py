@@ -266,7 +266,7 @@ def _others_passed(result: Findings) -> Facts:
     if _oriented(question, found[best]).value > _oriented(question, result.interval).value:
         said += (
             f" '{best}' looks better than '{result.arm}', at {_effect(result, found[best].value)}, "
-            "though the evidence for it is weaker."
+            "though with less certainty."
         )
     yield "Also passed", said
 
