@@ -62,6 +62,11 @@ class Case:
         )
         return f"{self.seed}: {len(self.design.contenders)} arms, {self.shape}, {self.layout}, {self.use}; {options}"
 
+    @property
+    def rare(self):
+        """Whether a run may never see a bad value, which the simulator does not tell."""
+        return self.shape in RARE
+
     @cached_property
     def truth(self):
         """For each claim, each arm's figure that the target is about, and its distance beyond the target."""
@@ -125,7 +130,7 @@ class Case:
             result = _analyzed(design, draw)
         else:
             result = _by_hand(design, draw, self, rng)
-        return result, self.shape in RARE and not RARE[self.shape](np.concatenate(seen)).any()
+        return result, self.rare and not RARE[self.shape](np.concatenate(seen)).any()
 
 
 def _by_hand(design, draw, case, rng):

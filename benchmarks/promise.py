@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from cases import RARE, drawn
+from cases import drawn
 from measure import header, row
 
 KINDS = ("certificate", "bound", "behind", "contenders", "passed", "rejection")
@@ -41,7 +41,7 @@ def survey(seeds, pool):
     header("wrong, %", "mean of all designs", "worst, measured again")
     means = {kind: np.mean([each[kind] for each in rates.values()]) for kind in KINDS}
     again = measured(simulated, worst(screened, 24), 10 * SCREEN_SIMULATED)
-    common = [rate for seed, rate in again.items() if drawn(seed).shape not in RARE]  # the rest are told apart live
+    common = [rate for seed, rate in again.items() if not drawn(seed).rare]
     suspects = {kind: [] for kind in KINDS} | {"certificate": [seed for seed in again if again[seed] > 0.06]}
     for most, runs in RETESTS:
         for kind in KINDS:

@@ -1,4 +1,4 @@
-"""`surearm time` beside hyperfine: python benchmarks/timing.py [overhead] [scan] [quiet] [busy].
+"""`surearm time` beside hyperfine: python benchmarks/timing.py [overhead] [scan] [fastest] [quiet] [busy].
 
 It needs hyperfine, zstd and gzip, and a machine that does nothing else.
 """
@@ -10,6 +10,7 @@ import random
 import statistics
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from measure import SUREARM, header, main, process, row
@@ -39,14 +40,20 @@ def overhead():
         row(f"`{command}`", f"{we:.2f}", f"{they:.2f}", f"{we - they:+.2f}")
 
 
-def scan():
-    header("20 settings", "surearm, s", "runs", "hyperfine, s", "runs", "ratio", "verdict")
+@contextmanager
+def _text():
     rng = random.Random(0)
     words = ["".join(rng.choices("etaoinshrdlucmfwyp", k=rng.randint(2, 9))) for _ in range(20_000)]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "big.txt")
         file.write_text(" ".join(rng.choices(words, [1 / rank for rank in range(1, 20_001)], k=150_000)))
         process(SUREARM, "time", "true", "sleep 0.01")  # compiles, the first time
+        yield file
+
+
+def scan():
+    header("20 settings", "surearm, s", "runs", "hyperfine, s", "runs", "ratio", "verdict")
+    with _text() as file:
         scanned = f"zstd -{{level}} -c {file}"
         theirs, times = hyperfine("--parameter-scan", "level", 1, 19, scanned)
         for name, control in (("some are faster", "gzip -6"), ("none is faster", "zstd --fast=5")):
@@ -64,10 +71,23 @@ def scan():
             row(name, f"{ours:.1f}", spent, f"{theirs + more:.1f}", runs, f"{ours / (theirs + more):.2f}", verdict)
 
 
+def fastest():
+    header("the fastest of 20", "surearm, s", "runs", "hyperfine, s", "runs", "ratio", "verdict")
+    with _text() as file:
+        for scanned, first, last in (("zstd -{level} -c", 0, 19), ("xz -T1 --lzma2=preset=0,nice={level} -c", 4, 23)):
+            theirs, times = hyperfine("--parameter-scan", "level", first, last, f"{scanned} {file}")
+            options = (f"--scan=level={first}..{last}", "--goal=best", "--within=5%", "--json")
+            ours, _, printed = process(SUREARM, "time", f"{scanned} {file}", *options)
+            result = json.loads(printed)
+            verdict = f"{result['arm'].removesuffix(f' {file}')}, {result['decision']}, {result['behind']}"
+            spent, runs = sum(result["counts"].values()) + 20, sum(map(len, times))
+            row(f"`{scanned}`", f"{ours:.1f}", spent, f"{theirs:.1f}", runs, f"{ours / theirs:.2f}", verdict)
+
+
 def identical(machine):
     """Fewer runs than the default budget of so short a command, to keep this quick."""
     stopwatch = timing.Stopwatch(["true"] * 20, [], None, 600)
-    design = timing.question(stopwatch.names, None, 0.0, 0).replace(budget=int(os.environ.get("BUDGET", 200)))
+    design = timing.question(stopwatch.names, None, 0.0, None, 0).replace(budget=int(os.environ.get("BUDGET", 200)))
     certified = sum(stopwatch.race(Experiment(design)).result.certified for _ in range(RUNS))
     header("20 identical commands", "comparisons", "certified", "standard error at 5%")
     row(machine, RUNS, f"{certified / RUNS:.1%}", f"{(0.05 * 0.95 / RUNS) ** 0.5:.1%}")
@@ -99,4 +119,4 @@ def busy():
 
 
 if __name__ == "__main__":
-    main(overhead, scan, quiet, busy)
+    main(overhead, scan, fastest, quiet, busy)

@@ -34,6 +34,12 @@ def test_the_verdict_is_a_factor_with_a_bound(surearm, clock):
     assert "echo fast" in Path("r.html").read_text()
 
 
+def test_the_fastest_needs_no_control(surearm, clock):
+    result = surearm.json("time 'echo {name}' --scan name=fast,slow,old --goal best --within 5%")
+    assert (result["design"]["control"], result["contenders"]) == (None, ["echo fast"])
+    assert result["verdict"].startswith("Certified: arm 'echo fast' is within 5% of the fastest.")
+
+
 def test_a_margin_that_is_not_met(surearm, clock):
     assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Not certified")
 

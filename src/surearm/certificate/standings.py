@@ -64,10 +64,13 @@ class Standings:
         return found if math.isfinite(found) else None
 
     def contenders(self) -> tuple[str, ...]:
-        """The leader, and the rivals that are not shown to be worse or to break a guardrail."""
+        """The leader, and the rivals that are shown neither to break a guardrail nor to lose to a leader that keeps
+        to them all."""
         level = chance(-max(self.needed, self.decision.selection_bar))
+        allowed = race.guardrail_score(self.engine, self.run.best)
         with self._at(0.0, self.rivals):
-            tails = {j: race.tail(self.engine, j, race.lead_over(self.engine, j, True)[0]) for j in self.rivals}
+            scores = {j: min(allowed, race.lead_over(self.engine, j, True)[0]) for j in self.rivals}
+        tails = {j: race.tail(self.engine, j, score) for j, score in scores.items()}
         left = sorted((j for j in self.rivals if tails[j] > level), key=lambda j: -tails[j])
         return tuple(self.names[j] for j in (self.run.best, *left))
 
