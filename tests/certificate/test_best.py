@@ -76,6 +76,12 @@ def test_a_relative_gap_is_a_share_of_the_best_mean():
     assert set(outcomes["arm"][outcomes["good"]]) == {0, 1}
 
 
+def test_a_share_of_a_mean_that_may_be_0_is_no_bound():
+    frame = summaries(30, a=0.1, b=0.05)
+    assert sa.analyze(frame, relative=True).behind is None
+    assert sa.analyze(frame, control="b", relative=True).bound is None
+
+
 def test_a_change_that_all_arms_share_cancels():
     rng, calls = np.random.default_rng(0), iter(range(10**6))
     design = best(budget=1_200, batch=4, stop_early=True, direction="below")

@@ -10,7 +10,7 @@ from surearm.certificate.evidence import earned_score, limit, margins, needed_sc
 from surearm.certificate.judgement import Judgement, differences
 from surearm.core.contrast import ROUNDING, resolution
 from surearm.core.roots import crossing, falls_at
-from surearm.core.state import Engine
+from surearm.core.state import Claim, Engine
 from surearm.stats.intervals import Estimate
 from surearm.stats.moments import Joint
 from surearm.stats.quantiles import Z95
@@ -18,6 +18,11 @@ from surearm.stats.quantiles import Z95
 _WEIGHTS = ("weight", "arm_noise", "control_noise", "arm_skew", "control_skew")
 _SUMS = ("count", "m2", "m3", "df", "gap_sum", "control_sum", "votes", *_WEIGHTS)
 _MOST_GROWTH = 1e6
+
+
+def found_or_endless(margin: float, claim: Claim) -> float:
+    """The search for a relative margin ends where it takes the whole mean. Only a rate surely goes no further."""
+    return -math.inf if margin == -1 and not claim.zero_one else margin
 
 
 class Limits:
@@ -78,6 +83,7 @@ class Limits:
         turn = claim.sign * question.sign  # -1 for the opposite claim
         if not (claim.paired and question.relative):
             margin = limit(engine, self.m, i, z, bound)
+            margin = found_or_endless(margin, claim) if question.relative else margin
             return turn * margin if question.controlled else claim.origin + claim.sign * margin
         with self._trying(engine, i):
             sample, control = engine.evidence[claim.first + i], engine.evidence[claim.control]
@@ -89,7 +95,7 @@ class Limits:
 
             n, mean, m2, m3 = self.judgement.pairs[claim.first + i]
             pairs, steps = Joint(n, turn * mean, m2, turn * m3), margins(claim, sample, control, True)
-            return turn * falls_at(refolded, pairs, turn * question.target, *steps)
+            return turn * found_or_endless(falls_at(refolded, pairs, turn * question.target, *steps), claim)
 
     def more_needed(self) -> float | None:
         """About how many more observations of the recommended arm would do, if they were like those so far."""

@@ -1,11 +1,12 @@
 """What a race shows, certified or not: how far behind the leader can be, and who else may be the best."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from surearm.certificate import race
 from surearm.certificate.judgement import Judgement
+from surearm.certificate.limits import found_or_endless
 from surearm.core.roots import crossing, falls_at
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import Z95, chance, score_beyond
@@ -44,12 +45,13 @@ class Standings:
         yield
         put(stated)
 
-    def _range(self) -> tuple[float, float, float]:
-        """A first step, and the margins that make sense."""
-        most = 1.0 if self.claim.zero_one or (self.decision.relative and self.claim.sign > 0) else math.inf
-        if self.decision.relative:
-            return min(0.5, self._sd), -most, 1.0 if self.claim.sign < 0 else math.inf
-        return self._sd, -most, most
+    def _search(self, to_spare: Callable[[None, float], float], start: float) -> float:
+        """The margin at which nothing is to spare, among those that make sense."""
+        if not self.decision.relative:
+            most = 1.0 if self.claim.zero_one else math.inf
+            return falls_at(to_spare, None, start, self._sd, -most, most)
+        ends = (-1.0, math.inf) if self.claim.sign > 0 else (-math.inf, 1.0)
+        return found_or_endless(falls_at(to_spare, None, start, min(0.5, self._sd), *ends), self.claim)
 
     def behind(self) -> float | None:
         """The least `within` at which the leader's evidence would do."""
@@ -60,7 +62,7 @@ class Standings:
 
         if to_spare(None, 0.0) > 0:
             return 0.0
-        found = -falls_at(to_spare, None, -self.decision.within, *self._range())
+        found = -self._search(to_spare, -self.decision.within)
         return found if math.isfinite(found) else None
 
     def contenders(self) -> tuple[str, ...]:
@@ -90,7 +92,7 @@ class Standings:
             with self._at(-margin, [j]):
                 return race.lead_over(self.engine, j, True)[0] - z
 
-        return falls_at(to_spare, None, 0.0, *self._range())
+        return self._search(to_spare, 0.0)
 
     def next_step(self) -> dict[str, int | None]:
         """`more_needed`, where it is the rivals that stand in the way: a score grows with the root of its count."""
