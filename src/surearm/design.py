@@ -212,7 +212,7 @@ class Design:
                 "within is how far behind the best an arm may be: it needs goal='best', and is not negative"
             )
         if self.goal == "cheapest" and self.costs is None:
-            raise InputError("goal='cheapest' needs each arm's price (costs), and so does not go with days")
+            raise InputError("goal='cheapest' needs each arm's price (costs)")
         if isinstance(self.rule, Rule):
             if all_rules(None).get(self.rule.name, self.rule) != self.rule:
                 raise InputError(f"{self.rule.name!r} is a built-in rule; give your own another name")

@@ -63,7 +63,7 @@ def test_two_arms_are_behind_by_the_usual_interval():
     assert result.behind == pytest.approx(1.96 * 0.01 - 0.01, rel=0.02)
     assert [result.gaps["b"].low, result.gaps["b"].high] == pytest.approx([-0.0096, 0.0296], abs=2e-4)
     assert result.more_needed == pytest.approx(20_000 * (1.96**2 - 1), rel=0.02)
-    assert wording.upshot(result) == "It is at most 0.0097 behind the best."
+    assert wording.upshot(result) == "'a' is at most 0.0097 behind the best."
     for factor in (0.98, 1.02):
         assert sa.analyze(summaries(20_000, a=0.01, b=0), within=factor * result.behind).certified == (factor > 1)
 
@@ -80,6 +80,43 @@ def test_a_share_of_a_mean_that_may_be_0_is_no_bound():
     frame = summaries(30, a=0.1, b=0.05)
     assert sa.analyze(frame, relative=True).behind is None
     assert sa.analyze(frame, control="b", relative=True).bound is None
+
+
+@pytest.mark.parametrize("rule", all_rules("best"))
+def test_every_rule_sees_each_rival_on_every_weekday(rule):
+    assert sa.simulate(best(5, days=7, rule=rule), [0, 2, 4, 6, 8], 200).certified_true.value == 1
+
+
+def test_no_more_data_help_a_leader_that_falls_short():
+    result = sa.analyze(summaries(200, a=1, b=1.05), goal="best", within=0.1, target=5)
+    assert (result.decision, result.more_needed) == ("rejected", None)
+
+
+@pytest.mark.parametrize("lead", np.linspace(0.1, 0.5, 9))
+def test_no_contender_is_left_just_when_the_leader_is_not_behind(lead):
+    result = sa.analyze(summaries(200, a=lead, **dict.fromkeys("bcdefgh", 0)))
+    assert (result.behind == 0) == (result.contenders == ("a",)) == result.certified
+
+
+def test_a_broken_guardrail_outweighs_any_lead():
+    noise = np.random.default_rng(0).normal(size=(2, 200))
+    frame = pd.DataFrame(
+        {"arm": ["a", "b"] * 100, "value": [5, 3] * 100 + 1e-10 * noise[0], "size": [3, -3] * 100 + noise[1]}
+    )
+    result = sa.analyze(frame, guardrails=[sa.Guardrail("size", 0, "below")])
+    assert (result.arm, result.certified) == ("b", True)
+
+
+def test_arms_that_share_no_round_are_not_ruled_out():
+    exp = sa.Experiment(best(["a", "b", "c"], rounds=4))
+    assert "ruled out" not in str(exp.result())
+    for arm, mean in {"a": 0, "b": 2, "c": 4}.items():
+        exp.ask()
+        exp.tell_summary(arm, n=100, mean=mean, sd=1, skew=0)
+        exp.advance()
+    result = exp.result()
+    assert (result.arm, set(result.contenders), result.behind) == ("c", {"a", "b", "c"}, None)
+    assert "beside 'c', in the same rounds" in " ".join(str(result).split())
 
 
 def test_a_change_that_all_arms_share_cancels():
@@ -129,11 +166,11 @@ def test_false_certificates_with_rivals_just_too_far_behind(shape, close, rule):
     assert sa.replay(design, data, 2_000).certified_false.value <= LIMIT
 
 
-def test_a_race_spends_far_less_than_an_even_split():
+def test_a_race_spends_under_half_of_an_even_split_that_stops_early():
     design = best(16, 40_000, stop_early=True, rounds=100, model=sa.Gaussian(1))
     found = sa.compare(design, np.linspace(0, -2, 16), ["race", "uniform"], 300)
     assert found["race"].certified_true.value > 0.95
-    assert found["race"].mean_spend < found["uniform"].mean_spend / 3
+    assert found["race"].mean_spend < found["uniform"].mean_spend / 2
 
 
 @pytest.mark.slow

@@ -36,10 +36,18 @@ def test_an_arm_that_is_too_close_to_call_is_passed_over_and_named():
     costs = dict(zip(rates, [1, 2, 4, 8], strict=True))
     result = sa.run(cheapest(5_000, batch=8).replace(arms=list(rates), costs=costs), evenly)
     assert (result.arm, result.certified, result.contenders) == ("medium", True, ("small",))
-    assert dict(wording.summary(result))["Doubt"].startswith("'small' (at 2) costs less, and is too close to call")
+    assert dict(wording.summary(result))["Doubt"].startswith("'small' (at 2) costs less, and is neither shown to pass")
     (chart,) = (chart for chart in result._document().charts if chart.title == "Quality against price")
     assert list(chart.series[0].x) == [1, 2, 4, 8]
     assert list(chart.series[0].y) == pytest.approx([100 * result.means[arm] for arm in rates])
+
+
+@pytest.mark.parametrize("stop_early", [False, True])
+def test_of_arms_that_plainly_pass_the_cheapest_is_measured(stop_early):
+    costs = {i: 1 + i / 2 for i in range(5)}
+    design = sa.Design(5, 2_000, goal="cheapest", control="0", direction="below", costs=costs, batch=8)
+    outcomes = sa.simulate(design.replace(stop_early=stop_early), [20, 18, 16, 14, 12], 500).outcomes
+    assert np.mean(outcomes["certified"] & (outcomes["arm"] == 1)) > 0.95
 
 
 def test_a_table_gives_the_cheapest_arm_that_passes():

@@ -57,18 +57,38 @@ def test_an_early_stop_waits_for_rare_slow_calls(arms):
     assert sa.replay(design, dict.fromkeys(design.arms, values), 2_000).certified.value <= LIMIT
 
 
-@pytest.mark.parametrize("stop_early", [False, True])
-@pytest.mark.parametrize("first", range(7))
-def test_an_arm_that_is_better_only_at_weekends_is_not_certified(first, stop_early):
+def weeks(first, weekday, weekend, arms=8, days=14, **options):
     """Without noise, and with so much traffic that any weekday's extra weight would show."""
-    design = sa.Design(8, 14_000_000, control="0", days=14, model=sa.Bernoulli(), stop_early=stop_early)
-    exp = sa.Experiment(design)
-    while not exp.done:
-        lift = 1.25 if (first + exp.round - bool(exp.result().owed)) % 7 > 4 else 0.9
-        for arm, n in exp.ask().items():
+    exp = sa.Experiment(sa.Design(arms, days * 10**6, control="0", days=days, model=sa.Bernoulli(), **options))
+    while asked := exp.ask():
+        lift = weekend if (first + exp.round - 1) % 7 > 4 else weekday
+        for arm, n in asked.items():
             exp.tell_summary(arm, n=n, successes=round(0.04 * n * (1 if arm == "0" else lift)))
         exp.advance()
-    assert not exp.result().certified
+    return exp.result()
+
+
+@pytest.mark.parametrize("options", [{}, {"stop_early": True}, {"days": 7}], ids=str)
+@pytest.mark.parametrize("first", range(7))
+def test_an_arm_that_is_better_only_at_weekends_has_no_lift(first, options):
+    result = weeks(first, 0.9, 1.25, **options)
+    assert not result.certified
+    assert result.bound is None or result.bound <= 0
+
+
+def test_a_bad_monday_is_no_reason_to_give_up():
+    result = weeks(0, 0.8, 2.2, arms=2, stop_early=True)
+    assert (result.certified, result.round) == (True, 7)
+
+
+def test_weekdays_without_data_are_pointed_out():
+    exp = sa.Experiment(sa.Design(2, 7_000, control="0", days=7))
+    for day in range(7):
+        for arm in exp.ask() if day < 2 else ():
+            exp.tell_summary(arm, n=500, mean=int(arm), sd=1, skew=0)
+        exp.ask()
+        exp.advance()
+    assert any("no data on 5 days of the week" in warning for warning in exp.result().warnings)
 
 
 @pytest.mark.slow
@@ -96,6 +116,19 @@ def test_rounding_noise_is_no_lift(item):
 @pytest.mark.parametrize("grades", [np.arange(300) % 3 > 0, np.linspace(0, 1, 500)], ids=["0 or 1", "0 to 1"])
 def test_the_controls_own_grades_pass_a_negative_margin(grades):
     assert sa.analyze(table(old=grades, new=grades), control="old", target=-0.02, item="item").certified
+
+
+@pytest.mark.parametrize("same", [40, 60, 90])
+def test_the_order_of_the_items_changes_no_verdict(same):
+    old = np.linspace(100, 2_000, 100)
+    new = old - np.r_[np.random.default_rng(0).normal(10, 1, 100 - same), [10] * same]
+    bounds = [sa.analyze(table(old=old[::s], new=new[::s]), control="old", item="item").bound for s in (1, -1)]
+    assert bounds[0] == pytest.approx(bounds[1])
+
+
+def test_a_rejection_says_so():
+    result = sa.analyze(table(old=[10] * 300, new=[13] * 300), control="old", direction="below")
+    assert (result.decision, dict(wording.summary(result))["Ruled out"]) == ("rejected", "'new' falls short.")
 
 
 def test_a_hang_in_a_third_arm_blocks_no_winner():

@@ -16,7 +16,7 @@ from surearm.stats.moments import Joint
 from surearm.stats.quantiles import Z95
 
 _WEIGHTS = ("weight", "arm_noise", "control_noise", "arm_skew", "control_skew")
-_SUMS = ("count", "m2", "m3", "df", "gap_sum", "control_sum", "votes", *_WEIGHTS)
+_SUMS = ("count", "m2", "m3", "df", "gap_sum", "control_sum", "ties", "at_worst", *_WEIGHTS)
 _MOST_GROWTH = 1e6
 
 
@@ -65,6 +65,8 @@ class Limits:
 
     def bound(self) -> float | None:
         """What the recommended arm is at least as good as."""
+        if self.claim.calibrated and self.engine.evidence[self.claim.first + self.engine.decision.arm].part_of_a_week:
+            return None
         found = self._limit(self.engine, self.engine.decision.arm, self.bound_score(), bound=True)
         return found if math.isfinite(found) else None
 

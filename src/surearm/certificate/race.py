@@ -24,7 +24,7 @@ def pair_row(engine: Engine, j: int) -> Evidence:
 
 @kernel
 def _clear(sums: Evidence) -> None:
-    sums.count = sums.df = sums.blocks = sums.votes = 0
+    sums.count = sums.df = sums.blocks = sums.ties = sums.at_worst = 0
     sums.mean = sums.m2 = sums.m3 = sums.score = sums.weight = sums.gap_sum = sums.control_sum = 0.0
     sums.arm_noise = sums.control_noise = sums.arm_skew = sums.control_skew = 0.0
 

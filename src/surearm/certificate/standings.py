@@ -73,7 +73,11 @@ class Standings:
         with self._at(0.0, self.rivals):
             scores = {j: min(allowed, race.lead_over(self.engine, j, True)[0]) for j in self.rivals}
         tails = {j: race.tail(self.engine, j, score) for j, score in scores.items()}
-        left = sorted((j for j in self.rivals if tails[j] > level), key=lambda j: -tails[j])
+        left, risk, most = sorted(self.rivals, key=lambda j: -tails[j]), 0.0, chance(-self.needed)
+        if sum(tails.values()) < most:  # as when `behind` is 0
+            left = []
+        while left and tails[left[-1]] <= level and (risk := risk + tails[left[-1]]) < most:
+            left.pop()
         return tuple(self.names[j] for j in (self.run.best, *left))
 
     def gaps(self) -> dict[str, Estimate]:
@@ -92,10 +96,14 @@ class Standings:
             with self._at(-margin, [j]):
                 return race.lead_over(self.engine, j, True)[0] - z
 
-        return self._search(to_spare, 0.0)
+        pair = race.pair_row(self.engine, j)
+        partial, pair.part_of_a_week = pair.part_of_a_week, False  # the gap is about the days that were seen
+        found = self._search(to_spare, 0.0)
+        pair.part_of_a_week = partial
+        return found
 
-    def next_step(self) -> dict[str, int | None]:
-        """`more_needed`, where it is the rivals that stand in the way: a score grows with the root of its count."""
+    def more_needed(self) -> int | None:
+        """Observations of the leader, to get the rivals out of the way: a score grows with the root of its count."""
         scores = {j: race.lead_over(self.engine, j, True)[0] for j in self.rivals}
 
         def excess(_: None, log_growth: float) -> float:
@@ -103,8 +111,8 @@ class Standings:
             return self.needed - score_beyond(min(0.5, risk or 1e-300))
 
         if excess(None, 0.0) <= 0:
-            return {}
+            return 0
         if excess(None, math.log(_MOST_GROWTH)) > 0:
-            return {"more_needed": None}
+            return None
         growth = math.expm1(crossing(excess, None, 0.0, math.log(_MOST_GROWTH)))
-        return {"more_needed": math.ceil(growth * self.engine.arms[self.run.best].count)}
+        return math.ceil(growth * self.engine.arms[self.run.best].count)

@@ -4,7 +4,7 @@ from surearm.certificate.decide import decide
 from surearm.certificate.evidence import discount
 from surearm.core.kernel import kernel
 from surearm.core.state import Arm, Engine
-from surearm.rules.steps import prospect, room, worth
+from surearm.rules.steps import in_first_week, prospect, room, worth
 
 # Chances as normal scores, which benchmarks/fit_constants.py fits.
 HOPELESS = -3.0  # 0.13%: many looks each risk giving up on a good arm
@@ -24,6 +24,8 @@ def may_pass(engine: Engine, arm: Arm) -> bool:
 @kernel
 def give_up_if_hopeless(engine: Engine) -> None:
     run = engine.run
+    if in_first_week(run):
+        return
     for _ in range(run.arms):
         if may_pass(engine, engine.arms[run.hopeful]):
             return

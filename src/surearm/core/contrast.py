@@ -172,15 +172,18 @@ def contrast_moments(
 def paired(claim: Claim, sample: Evidence, value: float, control: float, factor: float) -> float:
     """Take note of an arm's and the control's oriented values on one item, and return their difference.
 
-    `factor` takes a relative margin out of it. The commonest difference is found by Boyer and Moore's vote.
+    `factor` takes a relative margin out of it.
     """
     claim.low, claim.high = min(claim.low, value, control), max(claim.high, value, control)
     if abs(value - control) <= ROUNDING * abs(control):
         value = control
     gap = value - control
-    if sample.votes == 0:
-        sample.usual_gap = gap
-    sample.votes += 1 if abs(gap - sample.usual_gap) <= 1e-9 * (claim.high - claim.low) else -1
+    above_worst, slack = gap - sample.worst_gap, 2 * ROUNDING * (abs(value) + abs(control) + claim.high - claim.low)
+    if sample.at_worst == 0 or above_worst < -slack:
+        sample.worst_gap, sample.at_worst = gap, 1
+    elif above_worst <= slack:
+        sample.at_worst += 1
+    sample.ties += gap == 0
     return value - factor * control
 
 
@@ -188,11 +191,11 @@ def paired(claim: Claim, sample: Evidence, value: float, control: float, factor:
 def value_range(claim: Claim, sample: Evidence) -> float:
     """How far one more value could fall short, where the spread shows nothing of that; else 0.
 
-    So it is for 0s and 1s, and for pairs that mostly differ by one amount.
+    So it is for 0s and 1s, and for pairs that mostly tie, or mostly differ by the worst amount seen.
     """
     if claim.zero_one:
         return 1.0
-    return claim.high - claim.low if 2 * sample.votes > sample.count + 1 else 0.0
+    return claim.high - claim.low if 2 * max(sample.ties, sample.at_worst) > sample.count + 1 else 0.0
 
 
 class Adjustment:

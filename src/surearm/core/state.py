@@ -47,8 +47,9 @@ class Evidence:
     arm_skew: float = 0.0
     control_skew: float = 0.0
     # With pairs: the commonest difference, and by how many it outnumbers the others.
-    usual_gap: float = 0.0
-    votes: int = 0
+    worst_gap: float = 0.0
+    at_worst: int = 0
+    ties: int = 0
     blocks: int = 0  # in a race: how many rounds or items it covers
     dependence: float = 0.0  # the share by which the order of measurement raises the variance of the mean
 

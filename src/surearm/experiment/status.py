@@ -27,7 +27,7 @@ def result_of(journal: Journal) -> Result:
         history.record(run, arms)
     missing = sum((Counter(sheet["missing"]) for sheet in sources.sheets.values()), Counter())
     crossed = sum(sheet["crossed"] for sheet in sources.sheets.values())
-    doubts = [*warnings.withheld(judgement), *split_warnings(state)]
+    doubts = [*warnings.withheld(judgement), *warnings.empty_weekdays(judgement), *split_warnings(state)]
     doubts += warnings.lost(sources.failures, missing, crossed, corrections.retracted.values())
     if decision.arm >= 0:
         means = [(n, mean) for *_, changes in history.points for row, n, mean, _ in changes if row == decision.arm]

@@ -23,7 +23,6 @@ class Conclusion:
     def findings(self) -> dict[str, Any]:
         """The fields of `Findings` that follow from the evidence."""
         judgement, decision, names = self.judgement, self.decision, self.design.contenders
-        goal = goal_of(self.design)
         return {
             "design": self.design,
             "arm": names[decision.arm] if decision.arm >= 0 else None,
@@ -37,9 +36,8 @@ class Conclusion:
             "bar": judgement.bar,
             "done": judgement.finished,
             "arms": tuple(self._arm(name, i) for name, i in self.design.rows.items()),
-            "rates": self.engine.claims[0].zero_one,
+            "rates": self.engine.claims[0].zero_one and (decision.arm >= 0 or self.design.model.binary),
             **(self._recommended() if decision.arm >= 0 else {}),
-            **(goal.findings(judgement) if goal.findings and decision.arm >= 0 else {}),
         }
 
     def _interval(self, m: int, i: int, *, picked: bool = False) -> Estimate | None:
@@ -64,13 +62,16 @@ class Conclusion:
             return row
         lift, relative = self.estimates[0].lifts(i)
         score = min((limits.score(i) for limits in self.limits if limits.claim.binding), default=None)
+        row = row._replace(part_of_a_week=self.engine.evidence[i].part_of_a_week and self.engine.claims[0].calibrated)
         return row._replace(score=score, lift=lift, relative_lift=relative, interval=self._interval(0, i))
 
     def _recommended(self) -> dict[str, Any]:
         passed, i, outcome = bool(self.judgement.passed), self.decision.arm, self.limits[0]
         holds = [passed or not limits.claim.binding or limits.score(i) > limits.needed() for limits in self.limits]
         more = [0 if held else limits.more_needed() for held, limits in zip(holds, self.limits, strict=True)]
-        return {
+        own = findings(self.judgement) if (findings := goal_of(self.design).findings) else {}
+        more.append(own.pop("more_needed", 0))
+        return own | {
             "bound": outcome.bound(),
             "interval": self._interval(0, i, picked=True),
             "outcome_holds": holds[0],
@@ -119,4 +120,5 @@ class Conclusion:
             growth = (self._beyond_chance() / limits.score(decision.arm)) ** 2
             each = max(each, evidence[claim.first + decision.arm].size * growth * (1 + claim.within_rounds / control))
         prices = (design.price(arm) * (control if arm == design.control else 1) for arm in design.arms)
-        return math.ceil(each) * math.fsum(prices)
+        spend = math.ceil(each) * math.fsum(prices)
+        return spend if design.costs else math.ceil(spend)

@@ -28,6 +28,7 @@ class ArmResult(NamedTuple):
     relative_lift: Estimate | None = None
     dropped: bool = False
     interval: Estimate | None = None
+    part_of_a_week: bool = False  # so its figures say nothing of the other weekdays
 
     @property
     def probability(self) -> float | None:

@@ -9,7 +9,7 @@ from surearm.certificate.judgement import Judgement
 from surearm.certificate.limits import Limits
 from surearm.certificate.traffic import misfits
 from surearm.core.contrast import contrast
-from surearm.core.state import Claim, Evidence
+from surearm.core.state import WEEK, Claim, Evidence
 from surearm.stats.quantiles import chi_square_unlikely
 
 _LEAST_PERIOD = 20
@@ -43,6 +43,15 @@ def withheld(judgement: Judgement) -> Iterator[str]:
                 f"The experiment ended early, and {arm.count:,} observations of '{name}' are too few to rule out rare "
                 "bad values. That earns no certificate, since stopping before the first of them would give one."
             )
+
+
+def empty_weekdays(judgement: Judgement) -> Iterator[str]:
+    """Two are taken for a weekend."""
+    run, _, claims, evidence, _, _ = judgement.engine
+    if judgement.passed and judgement.design.weekly:
+        days = (evidence[claims[0].weekdays + day * (run.arms + 1) + run.arms] for day in range(WEEK))
+        if (empty := sum(day.count == 0 for day in days)) > 2:
+            yield f"There were no data on {empty} days of the week, so the verdict says nothing about those."
 
 
 def lost(failures: Mapping[str, int], missing: Counter[str], crossed: int, retracted: Collection[int]) -> Iterator[str]:
@@ -126,7 +135,7 @@ def about_spread(judgement: Judgement, assumed_skew: bool) -> Iterator[str]:
             )
             yield (
                 f"On its own values '{name}' would pass{on_what}. It is judged cautiously because it may only have "
-                f"been spared so far: {_reason_for_caution(sample, rows)}.{settles}"
+                f"been spared so far: {_reason_for_caution(sample, rows[: len(rows) - claim.paired])}.{settles}"
             )
     if run.pooled and assumed_skew and arms[decision.arm].count < 100_000:
         yield "Some summaries gave no skew, so they are judged cautiously. Give skew, or raw values, to lift that."

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from surearm.core.state import WEEK
 from surearm.design import Design
 from surearm.display import counted as counted, labelled, paragraph, table
 from surearm.metric import Metric
@@ -275,17 +276,22 @@ def _ruled_out(result: Findings) -> Facts:
     """The best arm lies under its own upper limit, and so under the highest of them, however many arms there are."""
     question = result.design.question
     standing = [row for row in result.ranked if row.arm != result.design.control and not row.dropped]
-    found = {row.arm: each for row in standing if (each := tested(result, row)) and each.low < each.high}
+    judged = {row.arm: tested(result, row) for row in standing if not row.part_of_a_week}
+    found = {arm: each for arm, each in judged.items() if each and each.low < each.high}
     short = [arm for arm, each in found.items() if _falls_short(question, each)]
     limits = {arm: _oriented(question, each).high for arm, each in found.items()}
     said = []
+    if result.decision == "rejected":
+        short = [row.arm for row in standing]
     if short:
         who = "Every arm" if len(short) == len(standing) > 1 else names(short)
         if len(standing) > len(short) > NAMED:
             who = f"{len(short):,} of the {len(standing):,} arms"
-        said.append(f"{who} fall{'s' if len(short) in (1, len(standing)) else ''} short.")
+        one = len(short) in (1, len(standing))
+        otherwise = " or breaks a guardrail" if result.decision == "rejected" and result.guardrails else ""
+        said.append(f"{who} {'falls' if one else 'fall'} short{otherwise}.")
     highest = max(limits, key=limits.__getitem__) if len(limits) == len(standing) > 1 else None
-    if highest and limits[highest] > limits.get(result.arm or "", 0) + width_of(found[result.arm or ""]):
+    if highest and limits[highest] > limits[result.arm or ""] + width_of(found[result.arm or ""]):
         highest = None  # some arm is barely measured, so that only the leader's limit says much
     arm = highest or result.arm
     if arm in limits and math.isfinite(limits[arm]):
@@ -295,7 +301,7 @@ def _ruled_out(result: Findings) -> Facts:
         said.append(f"{who} to do better than {best}.")
     if said and len(short) < len(standing) and result.done and not result.outcome_holds:
         said.append("A good arm may have been missed.")
-    yield "Ruled out", " ".join(said) or "Nothing: there are too few data."
+    yield "Ruled out", " ".join(said) or "Nothing, on these data."
 
 
 def _next(result: Findings) -> Facts:
@@ -422,7 +428,9 @@ def rows(result: Findings, most: int) -> list[dict[str, str]]:
         heading = tested_name(design).split()[0] if design.control is not None else "rate" if result.rates else "mean"
         cells[f"{heading} (95% interval)"] = scale.interval(found)
         standing = "leads" if row.arm == result.arm else "undecided" if found and not row.dropped else ""
-        if found and standing and _falls_short(question, found):
+        if standing == "undecided" and row.part_of_a_week and result.round >= WEEK:
+            standing = "seen on part of a week"
+        elif found and standing and _falls_short(question, found) and not row.part_of_a_week:
             standing = "falls short"
         found_rows.append({**cells, "standing": standings.get(row.arm, standing)})
     return found_rows
@@ -469,8 +477,8 @@ def _falls_short(question: Question, found: Estimate) -> bool:
 def evidence(result: Findings, rivals: Sequence[str] = ()) -> list[str]:
     """Why the evidence does or does not earn a certificate. `rivals` are other arms' probabilities, to go with it."""
     design, probability = result.design, result.ranked[0].probability
-    if design.rivalry and result.score <= 0:
-        return ["The rivals together are as likely to be ahead as not, which is no evidence for the leader."]
+    if design.rivalry and result.arm and result.score <= 0:
+        return [f"So far the data do not favour the claim that '{result.arm}' {claim(design, result.rates)}."]
     if design.rivalry:
         probability, rivals = result.probability, ()
     if result.arm is None or probability is None:

@@ -7,9 +7,9 @@ import math
 
 from surearm.core.kernel import kernel
 from surearm.core.requests import keep_best, prune, request
-from surearm.core.state import ENDLESS, WEEK, Arms, Run
+from surearm.core.state import ENDLESS, Arms, Run
 from surearm.rules.base import Rule
-from surearm.rules.steps import deal, round_size, thinned
+from surearm.rules.steps import deal, needs_every_arm, round_size, thinned
 
 OPENING = 6  # observations of each arm, if that takes at most the larger of these parts of the budget
 LEAST_OPENING, MOST_OPENING = 256, 6
@@ -26,7 +26,7 @@ def _list_rivals(run: Run, arms: Arms) -> None:
         if arm.open and not arm.dropped and i != run.best:
             arm.score = arm.effect + OPTIMISM / math.sqrt(arm.count + 1)
             request(run, arms, i, 0)
-    if run.listed and not (run.daily and run.round < WEEK <= run.rounds):  # each rival must be seen on every weekday
+    if run.listed and not needs_every_arm(run):
         keep_best(run, arms, thinned(run.arms, (1 - run.spent / run.budget) ** NARROWING))
 
 

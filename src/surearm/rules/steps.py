@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from surearm.core.kernel import declare, kernel
 from surearm.core.leaders import leader, priority, rerank, runner_up
 from surearm.core.requests import keep_best, list_all, request, share
-from surearm.core.state import Arm, Arms, Run
+from surearm.core.state import WEEK, Arm, Arms, Run
 
 CONTROL_ROUNDS = 32  # what a sequential phase becomes when every round must hold the control
 OPENING = 22  # a small opening is one part in this many of the budget
@@ -91,6 +91,18 @@ def rounds_left(run: Run, opening: int) -> int:
 
 
 @kernel
+def in_first_week(run: Run) -> bool:
+    """Of a test that judges the whole week."""
+    return run.daily > 0 and run.round < WEEK <= run.rounds
+
+
+@kernel
+def needs_every_arm(run: Run) -> bool:
+    """A race must see each rival on every weekday."""
+    return run.best >= 0 and in_first_week(run)
+
+
+@kernel
 def round_size(run: Run, rounds: int) -> int:
     """An equal share of what is left."""
     return max(run.batch, -((run.spent - run.budget) // rounds))
@@ -152,7 +164,7 @@ def continue_stage(run: Run, arms: Arms) -> None:
 def share_day(run: Run, arms: Arms, keep: int) -> None:
     """Split a day among the best `keep` of all arms. One that was cut can come back, as its conversions come in."""
     list_all(run, arms)
-    keep_best(run, arms, keep)
+    keep_best(run, arms, run.arms if needs_every_arm(run) else keep)
     share(run, arms, round_size(run, run.rounds - run.round))
 
 

@@ -10,7 +10,7 @@ from surearm.core.kernel import kernel
 from surearm.core.requests import list_all
 from surearm.core.state import Arm, Arms, Run
 from surearm.rules.base import Rule
-from surearm.rules.steps import deal, round_size, rounds_left
+from surearm.rules.steps import deal, needs_every_arm, round_size, rounds_left
 
 
 @kernel
@@ -65,7 +65,7 @@ def _top_two(run: Run, arms: Arms) -> float:
 @kernel
 def allocate(run: Run, arms: Arms) -> None:
     rounds = rounds_left(run, 1)
-    if run.round == 0:
+    if run.round == 0 or needs_every_arm(run):
         deal(run, arms, round_size(run, rounds) if rounds else max(run.arms, run.budget // 128))
         return
     size = round_size(run, rounds) if rounds else max(run.batch, min(run.spent // 6, run.budget // 16))

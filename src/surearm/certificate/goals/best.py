@@ -53,9 +53,11 @@ def _challenger(engine: Engine, sd: float) -> int:
     found, most = -1, 0.0
     for j in range(run.arms):
         gap, shared = race.gap_to(engine, j)
+        if not shared and j != run.best:  # all that can be compared is their means
+            gap, shared = rows[run.best].mean - rows[j].mean, float(min(rows[run.best].count, rows[j].count))
         if shared and (gap < 0 or not allowed) and not engine.evidence[j].excluded:
             ahead = -gap / sd - max(0.0, math.log(rows[run.best].count / rows[j].count)) * math.sqrt(2 / shared)
-            ahead += 1e9 * (int(race.guardrail_score(engine, j) >= 0) - int(allowed))
+            ahead = ahead / (1 + abs(ahead)) + 2 * (int(race.guardrail_score(engine, j) >= 0) - int(allowed))
             found, most = (j, ahead) if ahead > most + 1e-9 else (found, most)
     return found
 
@@ -188,11 +190,7 @@ def good_arms(design: Design, means: Sequence[NDArray[np.float64]]) -> NDArray[n
 
 def findings(judgement: Judgement) -> dict[str, Any]:
     standings = Standings(judgement)
-    return {
-        "behind": standings.behind(),
-        "contenders": standings.contenders(),
-        "gaps": standings.gaps(),
-    } | standings.next_step()
+    return {name: getattr(standings, name)() for name in ("behind", "contenders", "gaps", "more_needed")}
 
 
 GOAL = Goal("best", null_worlds, good_arms, conclude, review, race.record, findings)
