@@ -47,7 +47,8 @@ def _text():
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "big.txt")
         file.write_text(" ".join(rng.choices(words, [1 / rank for rank in range(1, 20_001)], k=150_000)))
-        process(SUREARM, "time", "true", "sleep 0.01")  # compiles, the first time
+        for goal in ("any", "best"):
+            process(SUREARM, "time", "true", "sleep 0.01", "--goal", goal)  # compiles, the first time
         yield file
 
 

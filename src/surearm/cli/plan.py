@@ -19,7 +19,7 @@ _QUICK_ARMS = 300  # with more, only --rule and uniform are planned unless --rul
 
 _EXAMPLE = '"2 of 40 arms are 0.1 better, the rest 0.05 worse"'
 _MEANS = "The true means: 0.1,-1x31 (x repeats), a=0.1,b=0, a file of them, a scenario, or normal(-0.1,0.1)."
-_RULES = f"Rules to set beside --rule and uniform, or 'all' [default: the usual ones, to {_QUICK_ARMS} arms]."
+_RULES = f"Rules to set beside --rule and uniform, or 'all' [default: for --goal any, the usual ones, to {_QUICK_ARMS} arms]."
 
 
 def plan(
@@ -88,7 +88,7 @@ def plan(
     settings |= {"daily": daily} if find == "budget" else {}
     if replay is not None and find == "budget":
         given, settings["replay"] = None, given
-    quick = find != "arms" and len(design.arms) <= _QUICK_ARMS
+    quick = design.goal == "any" and find != "arms" and len(design.arms) <= _QUICK_ARMS
     chosen = parse_rules(rules, design.goal) if rules or quick else []
     with work.arguments() as arguments:
         answer = question(design, given, success, rules=chosen, **settings, **arguments)
