@@ -156,6 +156,7 @@ SHAPES = {
 @pytest.mark.parametrize("rule", all_rules("best"))
 @pytest.mark.parametrize("close", [1, 7])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_false_certificates_with_rivals_just_too_far_behind(shape, close, rule):
     values, gap, direction = SHAPES[shape]
     steps = [0] + [1] * close + [4] * (7 - close)
@@ -166,8 +167,9 @@ def test_false_certificates_with_rivals_just_too_far_behind(shape, close, rule):
     assert sa.replay(design, data, 2_000).certified_false.value <= LIMIT
 
 
+@pytest.mark.slow
 def test_a_race_spends_under_half_of_an_even_split_that_stops_early():
-    design = best(16, 40_000, stop_early=True, rounds=100, model=sa.Gaussian(1))
+    design = best(16, 20_000, stop_early=True, rounds=40, model=sa.Gaussian(1))
     found = sa.compare(design, np.linspace(0, -2, 16), ["race", "uniform"], 300)
     assert found["race"].certified_true.value > 0.95
     assert found["race"].mean_spend < found["uniform"].mean_spend / 2

@@ -22,6 +22,7 @@ def test_the_sixth_arm_is_found_for_a_fifth_of_an_even_split(pace):
 
 
 @pytest.mark.parametrize("pace", [{"batch": 8, "stop_early": True}, {"batch": 8}, {"rounds": 6}], ids=str)
+@pytest.mark.slow
 def test_false_certificates_with_every_cheap_arm_at_the_target(pace):
     assert sa.simulate(cheapest(20_000, **pace), [0.7] * 11 + [0.9], 2_000).certified_false.value <= 0.06
 

@@ -61,6 +61,7 @@ POPULATIONS = {
 
 
 @pytest.mark.parametrize("name", POPULATIONS)
+@pytest.mark.slow
 def test_run_and_replay_agree_on_one_population(name):
     (data, options), rng = POPULATIONS[name], np.random.default_rng(0)
     design, live = sa.Design(list(data), 400, batch=50, **options), []

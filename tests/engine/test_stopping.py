@@ -52,12 +52,14 @@ def test_giving_up_costs_at_most_a_point(rule, rounds, means, budget):
 
 @every_rule
 @pytest.mark.parametrize("options", [{}, {"rounds": 14}, {"control": "0"}], ids=str)
+@pytest.mark.slow
 def test_the_bar_covers_every_look(rule, options):
     """The allowance is two standard errors of the calibration and the simulation together."""
     assert sa.simulate(stopping(5, 1_000, rule, **options), [0] * 5, 50_000, seed=1).certified.value <= 0.053
 
 
 @pytest.mark.parametrize("shape", ["lognormal(0, 1)", "95% zeros, lognormal amounts", "0/1 at 1%, Bernoulli()"])
+@pytest.mark.slow
 def test_early_looks_are_safe_where_bad_values_are_rare(shape):
     design = stopping(5, 2_048, "optimistic", model=sa.Gaussian(), direction="below")
     assert SHAPES[shape](design, 20_000, 1).certified.value <= 0.06

@@ -118,6 +118,7 @@ def play(plan, rng, twin, renew, steps=22):
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("rule", all_rules())
+@pytest.mark.slow
 def test_any_steps_give_one_state_however_it_is_read(rule, model):
     rng = random.Random(f"{rule} {model}")
     for plan in designs(rule, model, rng):

@@ -20,6 +20,7 @@ def assert_rare(case, runs, **options):
 
 
 @pytest.mark.parametrize("stop_early", [False, True])
+@pytest.mark.slow
 def test_more_traffic_than_was_asked_for(stop_early):
     assert_rare(usage.with_traffic(usage.PLANNED.replace(stop_early=stop_early), usage.in_shares(2)), 250)
 

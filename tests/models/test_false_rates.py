@@ -10,6 +10,8 @@ import surearm as sa
 from benchmarks.shapes import DATA, LOGNORMAL, REAL_SHAPES, SHAPES, quantiles, resampled
 from surearm.rules import all_rules
 
+pytestmark = pytest.mark.slow
+
 REPS = 8_000
 LIMIT = 0.06
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="no real data")

@@ -56,6 +56,7 @@ def test_no_instance_needs_5_percent_more(nine):
         assert success(cut(design, 1 / 1.05), means) >= 0.9
 
 
+@pytest.mark.slow
 def test_early_stopping_spends_half_of_htgs_budget(nine, gains):
     runs = [outcome(cut(d, 0.9 * gains[name], stop_early=True), means) for name, (d, means) in nine.items()]
     shares = [run.mean_spend / design.budget for run, (design, _) in zip(runs, nine.values(), strict=True)]

@@ -23,6 +23,7 @@ def test_false_certificates(rule, arms, budget):
 
 
 @pytest.mark.parametrize("rule", all_rules())
+@pytest.mark.slow
 def test_false_certificates_among_500_arms(rule):
     """At T_cut. Repetitions are dear here, so the bar has fewer than usual, and its own error is allowed for."""
     design = papers(500, 15_000, rule=rule, false_rate=0.05)

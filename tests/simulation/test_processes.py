@@ -49,6 +49,7 @@ def test_compiling_is_announced_once_and_reused_by_the_next_process(tmp_path):
     assert compile_with(tmp_path) == (2, "")
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_replaced(tmp_path):
     compile_with(tmp_path)
     for file in tmp_path.rglob("*.nbc"):

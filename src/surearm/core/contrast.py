@@ -191,11 +191,12 @@ def paired(claim: Claim, sample: Evidence, value: float, control: float, factor:
 def value_range(claim: Claim, sample: Evidence) -> float:
     """How far one more value could fall short, where the spread shows nothing of that; else 0.
 
-    So it is for 0s and 1s, and for pairs that mostly tie, or mostly differ by the worst amount seen.
+    So it is for 0s and 1s, and for pairs that mostly tie, or nearly all differ by the worst amount seen.
     """
     if claim.zero_one:
         return 1.0
-    return claim.high - claim.low if 2 * max(sample.ties, sample.at_worst) > sample.count + 1 else 0.0
+    alike = 2 * sample.ties > sample.count + 1 or 5 * sample.at_worst > 4 * sample.count + 1
+    return claim.high - claim.low if alike else 0.0
 
 
 class Adjustment:

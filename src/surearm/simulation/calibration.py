@@ -31,7 +31,7 @@ def calibration_reps(design: Design) -> int:
     """Enough to know the rate to a 45th of itself where runs are cheap, a 22nd to 1,000 arms, and a tenth beyond."""
     assert design.false_rate is not None
     arms = len(design.arms)
-    affordable = 2_000 * math.sqrt(32 / arms) / design.allocation.cost
+    affordable = 2_000 * math.sqrt(32 / arms) / design.allocation.cost / (4 if design.rivalry else 1)
     exceedances = max(100, min(2_000, max(500, affordable), 500_000 // arms))
     return max(2_000, math.ceil(exceedances / design.false_rate))
 
