@@ -1,17 +1,22 @@
-"""The goals `best` and `cheapest`: python benchmarks/best.py [proof] [picks] [pruner] [cheapest] [tuning].
+"""The goals `best` and `cheapest`: python benchmarks/best.py [proof] [wrong] [picks] [pruner] [cheapest] [tuning].
 
 `pruner` needs Optuna. Every run draws its items from the logged ones, with replacement.
 """
 
+import itertools
+
 import numpy as np
 from best_baselines import even_split, kim_nelson, paired_halving, ucb_e
 from measure import header, main, row
-from prompts import ENDLESS_SET, by_arm, grades, least, percent, pruned_study
+from prompts import ENDLESS_SET, by_arm, grades, least, percent, pruned_study, regraded
+from scipy import stats
+from shapes import quantiles
 
 import surearm as sa
 
-REPS = 2_000
+REPS, LIVE = 2_000, 400
 RACING = {"goal": "best", "stop_early": True, "batch": 8}
+LESS = {"direction": "below"}
 
 
 def real():
@@ -74,6 +79,56 @@ def proof():
     print(f"\ngeometric mean: {np.exp(np.mean(np.log(ratios))):.2f}x")
 
 
+def _close_rivals(close):
+    """Eight arms, of which so many are just over `within` behind the first. Each is a name, data and options."""
+    steps = np.array([0] + [1] * close + [4] * (7 - close))
+    normal, tailed = quantiles(stats.norm()), quantiles(stats.lognorm(1))
+    yield "normal", [normal - 0.15 * step for step in steps], {"within": 0.1499}
+    rates = [np.arange(10_000) < max(0, 300 - 150 * step) for step in steps]
+    yield "rates of 3%", rates, {"within": 0.0149, "model": sa.Bernoulli()}
+    yield "lognormal", [tailed * (1 + 0.2 * step) for step in steps], {"within": 0.199, "relative": True} | LESS
+    judged, rng = list(real())[3][1].to_numpy().T, np.random.default_rng(0)
+    regrades = [regraded(values, 0.7 - 0.052 * step, rng) for values, step in zip(judged, steps, strict=True)]
+    yield "judges' grades, recentred", regrades, {"within": 0.05, "items": 1_000}
+    timings = [100 + 5 * normal + step for step in steps]
+    yield "timings that drift by 20%", timings, {"within": 0.999} | LESS
+
+
+def _live(design, data, drift, rng):
+    rows, calls = rng.integers(len(data[0]), size=design.item_count or 0), itertools.count()
+    if design.items:
+        return sa.run(design, lambda arm, items: data[int(arm)][rows[items]])
+
+    def sample(arm, n):
+        times = np.fromiter(itertools.islice(calls, n), float) / design.budget
+        return data[int(arm)][rng.integers(len(data[0]), size=n)] + drift * np.exp(-3 * times)
+
+    return sa.run(design, sample)
+
+
+def wrong():
+    header("wrong, %", "close rivals", "certificate, simulated", "certificate, live", "`behind`", "`contenders`")
+    for close in (1, 7):
+        for name, data, options in _close_rivals(close):
+            design, rng = (
+                sa.Design(8, 2_000, goal="best", rounds=12, stop_early=True, **options),
+                np.random.default_rng(1),
+            )
+            means, drift = np.array([design.question.sign * each.mean() for each in data]), 20 * ("drift" in name)
+            gaps = (means[0] - means) / (abs(means[0]) if design.relative else 1)
+            found = [_live(design, data, drift, rng) for _ in range(LIVE)]
+            wrongs = [
+                (
+                    r.certified and r.arm != "0",
+                    r.behind is not None and r.behind < gaps[int(r.arm)],
+                    "0" not in r.contenders,
+                )
+                for r in found
+            ]
+            simulated = "" if drift else percent(sa.replay(design, dict(enumerate(data)), 5 * REPS).certified_false)
+            row(name, close, simulated, *map(percent, np.mean(wrongs, axis=0)))
+
+
 def missed(table, budget, items=400, **options):
     """The share of surearm's picks that lie over 2 points below the best."""
     means = table.mean().to_numpy()
@@ -117,17 +172,8 @@ def cheapest():
 def tuning():
     header("instance", "mean spend", "certified, %", "false, %")
     for name, truth, within in others():
-        ours = raced(
-            truth,
-            within,
-            round(
-                8
-                * np.shape(truth)[-1] ** 0.5
-                * (np.std(np.asarray(truth)) if np.ndim(truth) > 1 else 1) ** 2
-                * 3
-                / within**2
-            ),
-        )
+        sd = np.std(np.asarray(truth)) if np.ndim(truth) > 1 else 1
+        ours = raced(truth, within, round(24 * np.shape(truth)[-1] ** 0.5 * (sd / within) ** 2))
         row(
             name,
             f"{ours.mean_spend:,.0f} of {ours.design.budget:,}",
@@ -138,4 +184,4 @@ def tuning():
 
 
 if __name__ == "__main__":
-    main(proof, picks, pruner, cheapest, tuning)
+    main(proof, wrong, picks, pruner, cheapest, tuning)

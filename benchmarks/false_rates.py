@@ -1,4 +1,4 @@
-"""The false rates of docs/evidence.md: python benchmarks/false_rates.py, or with some of the parts listed last."""
+"""False rates for particular shapes and uses: python benchmarks/false_rates.py, or with some of the parts listed last."""
 
 import itertools
 

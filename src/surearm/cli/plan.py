@@ -19,7 +19,9 @@ _QUICK_ARMS = 300  # with more, only --rule and uniform are planned unless --rul
 
 _EXAMPLE = '"2 of 40 arms are 0.1 better, the rest 0.05 worse"'
 _MEANS = "The true means: 0.1,-1x31 (x repeats), a=0.1,b=0, a file of them, a scenario, or normal(-0.1,0.1)."
-_RULES = f"Rules to set beside --rule and uniform, or 'all' [default: for --goal any, the usual ones, to {_QUICK_ARMS} arms]."
+_RULES = (
+    f"More rules besides --rule and uniform, or 'all' [default: the usual ones for --goal any, to {_QUICK_ARMS} arms]."
+)
 
 
 def plan(
