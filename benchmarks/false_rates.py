@@ -1,4 +1,4 @@
-"""False rates for particular shapes and uses: python benchmarks/false_rates.py, or with some of the parts listed last."""
+"""False rates for particular shapes and uses: python benchmarks/false_rates.py [parts, as listed last]."""
 
 import itertools
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from surearm import checks
 from surearm.core.contrast import is_zero_one
-from surearm.design import Design, Guardrail
+from surearm.design import Design, Guardrail, checked_guardrails
 from surearm.errors import InputError
 from surearm.experiment import ingest
 from surearm.experiment.events import Asked, Closed, Finished, Told
@@ -42,6 +42,8 @@ def analyze(
     unit: str | None = None,
     per: str | None = None,
     covariates: str | Iterable[str] = (),
+    cap: float | str | None = None,
+    log: bool = False,
     guardrails: Iterable[Guardrail] = (),
     shares: Mapping[Any, float] | str | None = None,
     **options: Any,
@@ -51,7 +53,7 @@ def analyze(
     `options` are those of `Design` that state the question, and those of `read_table`. The arms come from the table,
     and 0/1 metrics are recognised unless a model is given. Of running totals (`cumulative`), the last count.
     With no control and no target, the goal is "best".
-    unit, per, covariates: short for the same in a `Metric`.
+    unit, per, covariates, cap, log: short for the same in a `Metric`.
     shares: the split that was intended, by arm or "even". The counts are checked against it.
     """
     for name in options.keys() - {*_QUESTION, *_COLUMNS}:
@@ -63,8 +65,8 @@ def analyze(
     asked["false_rate"] = options.get("false_rate", Design.false_rate)
     if not asked.keys() & {"target", "control"}:
         asked.setdefault("goal", "best")
-    outcome = _outcome(metric, columns, unit=unit, per=per, covariates=covariates)
-    guardrails = Design(2, control="0", guardrails=guardrails).guardrails
+    outcome = _outcome(metric, columns, unit=unit, per=per, covariates=covariates, cap=cap, log=log)
+    guardrails = checked_guardrails(guardrails)
     stated = [
         (outcome, asked.get("model")),
         *((g.metric, None if g.model == Gaussian() else g.model) for g in guardrails),
@@ -73,7 +75,7 @@ def analyze(
         source,
         metrics=[each for each, _ in stated],
         binary=[each.name for each, model in stated if getattr(model, "binary", False)],
-        maybe_binary=[each.name for each, model in stated if model is None and each.per is None],
+        maybe_binary=[each.name for each, model in stated if model is None and each.per is None and not each.log],
         by_day=not columns.get("cumulative"),
         **columns,
     )
@@ -87,8 +89,8 @@ def analyze(
         rule="uniform",
         rounds=len({group.round for group in table.groups}),
         items=list(dict.fromkeys(item for group in table.groups for item in group.items or ())) or None,
-        metric=dataclasses.replace(outcome, unit=outcome.unit or table.unit),
-        guardrails=guardrails,
+        metric=dataclasses.replace(table.metrics[0], unit=outcome.unit or table.unit),
+        guardrails=[dataclasses.replace(g, metric=m) for g, m in zip(guardrails, table.metrics[1:], strict=True)],
     )
     design = design.replace(budget=math.fsum(design.price(group.arm) * group.summary.n for group in table.groups))
     _refuse_empty_ratios(design, table)

@@ -92,6 +92,7 @@ class Design:
     title: for reports.
     goal: "any" arm that beats the target; the "best" arm; or the "cheapest" that beats it, by `costs`.
     within: for "best", how far behind the best an arm may be; a fraction where `relative` is set.
+    max_arms: room for arms that join an experiment that may stop early, counting those that it starts with.
     """
 
     arms: tuple[str, ...]
@@ -118,6 +119,7 @@ class Design:
     title: str | None = None
     goal: str = "any"
     within: float = 0.0
+    max_arms: int | None = None
 
     if TYPE_CHECKING:
 
@@ -140,7 +142,7 @@ class Design:
         keep("batch", checks.whole("batch", self.batch, 1, MAX_BUDGET))
         keep("seed", checks.whole("seed", self.seed, 0, 2**63 - 1))
         keep("stop_early", checks.flag("stop_early", self.stop_early))
-        keep("guardrails", _guardrails(self.guardrails))
+        keep("guardrails", checked_guardrails(self.guardrails))
         for name in ("user", "title"):
             if (text := getattr(self, name)) is not None and not (isinstance(text, str) and text.strip()):
                 raise InputError(f"{name} must be text, not {text!r}")
@@ -151,6 +153,8 @@ class Design:
             keep("budget", int(money) if money.is_integer() else money)
         if self.items is not None:
             keep("items", _items(self.items))
+        if self.max_arms is not None:
+            keep("max_arms", checks.whole("max_arms", self.max_arms, len(self.arms), MAX_ARMS))
         if self.days is not None:
             keep("days", checks.whole("days", self.days, 1, MAX_DAYS))
         if self.rounds is not None:
@@ -226,7 +230,17 @@ class Design:
             raise InputError(f"{problem}; choose from {', '.join(all_rules(self.goal))}, or pass a Rule")
 
     def _check_questions(self) -> None:
-        for asked, question in zip(self.demands, self.questions, strict=True):
+        counted: dict[str, object] = {}
+        for asked, question in zip(self.demands, self.stated, strict=True):
+            metric = question.metric
+            if metric.percentile:
+                raise InputError("a percentile is known only once all data are in: give the cap as a value")
+            if counted.setdefault(metric.name, (metric.cap, metric.log)) != (metric.cap, metric.log):
+                raise InputError(f"{metric.name!r} is used twice, and needs the same cap and log in both places")
+            if metric.transformed and question.binary:
+                raise InputError("outcomes of 0 or 1 take no cap and no log")
+            if metric.log and question.binding and not question.controlled and question.target <= 0:
+                raise InputError("a geometric mean (log) needs a control, or a target above 0")
             if question.relative and self.control is None:
                 raise InputError("relative makes the target a fraction of the control's mean, so it needs a control")
             if question.relative and question.sign * question.target <= -1:
@@ -237,9 +251,9 @@ class Design:
                 raise InputError("covariates adjust a comparison, so they need a control")
             if question.metric.derived and self.items is not None:
                 raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
-            asked.model.settings(question)
-        if rivalry := self.rivalry:
-            if rivalry.relative and self.within >= 1:
+            asked.model.settings(question.scored)
+        if self.goal == "best":
+            if self.relative_within and self.within >= 1:
                 raise InputError(f"with relative, within is a fraction (0.05 for 5%), not {self.within:g}")
             if self.model.binary and self.within >= 1:
                 raise InputError(f"between rates, within is under 1 (0.02 for 2 points), not {self.within:g}")
@@ -267,7 +281,12 @@ class Design:
 
     @cached_property
     def questions(self) -> tuple[Question, ...]:
-        """The outcome's, then each guardrail's."""
+        """The outcome's, then each guardrail's, about the values that are scored."""
+        return tuple(question.scored for question in self.stated)
+
+    @cached_property
+    def stated(self) -> tuple[Question, ...]:
+        """The same in the user's terms, which differ for a geometric mean."""
 
         def question(asked: Design | Guardrail, controlled: bool) -> Question:
             paired, model = controlled and self.items is not None, asked.model
@@ -275,6 +294,7 @@ class Design:
                 model = Gaussian(prior_mean=getattr(model, "prior_mean", None))
             sign = 1.0 if asked.direction == "above" else -1.0
             target, relative = float(asked.target), asked.relative and (controlled or asked is not self or not raced)
+            relative = relative or (controlled and asked.metric.log)
             binding = asked is not self or self.has_target
             if not binding and asked.model.binary:
                 target = 0.5  # any rate will do to measure from
@@ -290,17 +310,24 @@ class Design:
         """Whether a certificate says that the arm beats a target or a control."""
         return self.goal != "best" or self.control is not None or not isinstance(self.target, _Derived)
 
+    @property
+    def relative_within(self) -> bool:
+        return self.relative or self.metric.log
+
     @cached_property
     def rivalry(self) -> Question | None:
         """What the best arm must show against each other one, as if that were its control."""
+        return self.stated_rivalry and self.stated_rivalry.scored
+
+    @cached_property
+    def stated_rivalry(self) -> Question | None:
         if self.goal != "best":
             return None
         paired, sigma = self.items is not None, getattr(self.model, "sigma", None)
         learnt = paired or self.metric.derived or not (sigma or self.model.binary)
         model = Gaussian() if learnt else Gaussian(sigma) if sigma else self.model
-        return Question(
-            self.metric, model, self.model.binary, -self.within, self.question.sign, True, self.relative, paired
-        )
+        sign, relative = self.stated[0].sign, self.relative_within
+        return Question(self.metric, model, self.model.binary, -self.within, sign, True, relative, paired)
 
     @property
     def question(self) -> Question:
@@ -329,7 +356,8 @@ class Design:
         }
         if len(set(map(len, found.values()))) > 1:
             raise InputError(f"{name} must have equally many numbers in every column")
-        return found
+        metrics = {each.metric.name: each.metric for each in self.questions}
+        return found | {column: metric.transform(found[column]) for column, metric in metrics.items()}
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -476,7 +504,7 @@ def _check_question(asked: Design | Guardrail) -> None:
         raise InputError(f"model must be Gaussian(...) or Bernoulli(), not {asked.model!r}")
 
 
-def _guardrails(given: Any) -> tuple[Guardrail, ...]:
+def checked_guardrails(given: Any) -> tuple[Guardrail, ...]:
     listed = tuple(itertools.islice(given, MAX_GUARDRAILS + 1)) if isinstance(given, Iterable) else (given,)
     if not all(isinstance(each, Guardrail) for each in listed):
         raise InputError(f"guardrails must be a list of Guardrail(...), not {repr(given)[:80]}")

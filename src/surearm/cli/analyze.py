@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from surearm.cli.inputs import parse_shares
-from surearm.cli.options import Json, QuestionOptions, TableOptions, output_option
-from surearm.cli.output import show, warn, write
+from surearm.cli.options import QuestionOptions, VerdictOptions, output_option
+from surearm.cli.output import warn, write
+from surearm.cli.tables import TableOptions
 lazy from surearm import analysis
 
 
@@ -22,14 +23,13 @@ def analyze(
     ] = None,
     columns: TableOptions,
     output: Annotated[str | None, output_option("Also write an HTML report.")] = None,
-    as_json: Json = False,
+    verdict: VerdictOptions,
 ) -> None:
     """Give the verdict on a finished test whose split was fixed in advance."""
     intended = None if shares is None else parse_shares(shares)
     result = analysis.analyze(file, shares=intended, **question.arguments(), **dataclasses.asdict(columns))
     if output is not None:
         write(output, result.report())
-    if output != "-":
-        show(result, as_json)
     if output not in (None, "-"):
         warn(f"Wrote {output}.")
+    verdict.deliver(result, quietly=output == "-")

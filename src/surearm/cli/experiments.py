@@ -11,8 +11,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from surearm.cli.inputs import parse_arms
-from surearm.cli.options import BUDGET, DesignOptions, Json, TableOptions, output_option
-from surearm.cli.output import emit, say, show, write
+from surearm.cli.options import BUDGET, DesignOptions, Json, VerdictOptions, output_option
+from surearm.cli.output import emit, say, write
+from surearm.cli.tables import TableOptions
 from surearm.display import counted, paragraph, table
 from surearm.errors import InputError
 from surearm.files import csv_text
@@ -193,11 +194,11 @@ def advance(*, stored: Stored, as_json: Json = False) -> None:
     say(lines, {"round": number, "unused": unused, "done": done}, as_json)
 
 
-def finish(*, stored: Stored, as_json: Json = False) -> None:
+def finish(*, stored: Stored, verdict: VerdictOptions) -> None:
     """End the experiment now, and give the verdict."""
     experiment = stored.open()
     experiment.finish()
-    show(experiment.result(), as_json)
+    verdict.deliver(experiment.result())
 
 
 def retract(
@@ -219,9 +220,9 @@ def drop(*, stored: Stored, arm: Annotated[str, Argument(help="The arm's name.")
     )
 
 
-def status(*, stored: Stored, as_json: Json = False) -> None:
+def status(*, stored: Stored, verdict: VerdictOptions) -> None:
     """Show the verdict so far, and what is owed."""
-    show(stored.open().result(), as_json)
+    verdict.deliver(stored.open().result())
 
 
 def report(

@@ -7,21 +7,19 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Exit, Option
 lazy from distributed import Client
 
 from surearm.cli import inputs
-from surearm.cli.output import warn
+from surearm.cli.output import emit
 from surearm.errors import InputError, SurearmError
 lazy from surearm.design import Design, Guardrail
 lazy from surearm.metric import Metric
 lazy from surearm.models import all_models
 lazy from surearm.models.base import Model
 lazy from surearm.models.bernoulli import Bernoulli
-lazy from surearm.tables import read_table
-lazy from surearm.tables.table import Table
 
 Json = Annotated[bool, Option("--json", help="Print for a program.")]
 BUDGET = Option(parser=inputs.parse_budget, metavar="N", help="Observations in all; with --costs, money.")
@@ -38,7 +36,7 @@ def output_option(help: str, *names: str) -> Any:
     return Option("--output", "-o", *names, parser=inputs.parse_output, metavar="FILE", help=help)
 
 
-def _column(holds: str, *names: str) -> Any:
+def column_option(holds: str, *names: str) -> Any:
     return Option(*names, metavar="COLUMN", help=f"The column of {holds}.")
 
 
@@ -52,21 +50,25 @@ class QuestionOptions:
         str | None,
         Option(metavar="NUMBER", help="The mean to beat: 0.4, 200ms. With --control, the margin over it."),
     ] = None
-    direction: Annotated[str, Option(metavar="above|below", help="'below' where less is better.")] = "above"
+    direction: Annotated[str | None, Option(metavar="above|below", help="'below' where less is better.")] = None
     control: Annotated[str | None, Option(metavar="ARM", help="The arm to compare with.")] = None
     relative: Annotated[bool, Option("--relative", help="The margin, or --within, is a fraction of a mean.")] = False
-    metric: Annotated[str | None, _column("outcomes, which reports name [default: value]")] = None
+    metric: Annotated[str | None, column_option("outcomes, which reports name [default: value]")] = None
     unit: Annotated[str | None, Option("--unit", metavar="UNIT", help="Of the target and the report, such as ms.")] = (
         None
     )
-    per: Annotated[str | None, _column("denominators, where the metric is a ratio")] = None
-    covariate: Annotated[list[str] | None, _column("something measured before assignment. Repeatable")] = None
-    user: Annotated[str | None, _column("who was randomised; a user's rows are one observation")] = None
+    per: Annotated[str | None, column_option("denominators, where the metric is a ratio")] = None
+    cap: Annotated[
+        str | None, Option(metavar="VALUE|99%", help="Values over this count as this. For a table, also a percentile.")
+    ] = None
+    log: Annotated[bool, Option("--log", help="Compare geometric means. A margin is then relative.")] = False
+    covariate: Annotated[list[str] | None, column_option("something measured before assignment. Repeatable")] = None
+    user: Annotated[str | None, column_option("who was randomised; a user's rows are one observation")] = None
     guardrail: Annotated[
         list[str] | None,
         Option(metavar="LIMIT", help="Such as 'chars<350', 'errors<control+0.002' or 'sales>control-5%'. Repeatable."),
     ] = None
-    binary: Annotated[list[str] | None, _column("a guardrail that is 0 or 1. Repeatable")] = None
+    binary: Annotated[list[str] | None, column_option("a guardrail that is 0 or 1. Repeatable")] = None
     model: Annotated[str | None, Option(metavar="gaussian|bernoulli", help="'bernoulli' for 0/1 outcomes.")] = None
     sigma: Annotated[float | None, Option(help="The known standard deviation. Left out, it is learnt.")] = None
     prior_mean: Annotated[float | None, Option(help="By default, the target.")] = None
@@ -79,22 +81,25 @@ class QuestionOptions:
     title: Annotated[str | None, Option(help="For reports.")] = None
 
     def arguments(self) -> dict[str, Any]:
-        """As `Design` takes them. `model` and `goal` are there only if an option states them."""
+        """As `Design` takes them. `model`, `goal` and `direction` are there only if an option states them."""
         try:
             rate = None if self.false_rate.lower() == "none" else inputs.parse_share(self.false_rate)
         except InputError:
             raise InputError(f"--false-rate must be a number such as 0.05, or none, not {self.false_rate!r}") from None
         target, unit = self._amount("target", self.target, self.unit, difference=self.control is not None)
         within, unit = self._amount("within", self.within, unit, difference=True)
+        cap: float | str | None = self.cap
+        if self.cap is not None and not self.cap.strip().endswith("%"):
+            cap, unit = self._amount("cap", self.cap, unit, difference=False)
         return {
             **{name: getattr(self, name) for name in ("control", "relative", "user", "delta", "title")},
             **({"model": model} if (model := self._model()) else {}),
             **({"goal": self.goal.lower()} if self.goal else {}),
+            **({"direction": self.direction.lower()} if self.direction else {}),
             "target": target,
             "within": within or 0.0,
             "costs": None if self.costs is None else inputs.parse_costs(self.costs),
-            "direction": self.direction.lower(),
-            "metric": Metric(self.metric or "value", unit, self.per, tuple(self.covariate or ())),
+            "metric": Metric(self.metric or "value", unit, self.per, tuple(self.covariate or ()), cap, self.log),
             "guardrails": self._guardrails(),
             "false_rate": rate,
         }
@@ -105,7 +110,7 @@ class QuestionOptions:
         """A figure, and the metric's unit, which by default is the figure's. Only a difference can be relative."""
         if text is None:
             return None, unit
-        relative = self.relative and difference
+        relative = (self.relative or self.log) and difference
         try:
             value, typed = inputs.parse_amount(text, None if relative else unit)
         except InputError as error:
@@ -151,6 +156,7 @@ class DesignOptions(QuestionOptions):
     sequential: Annotated[bool, Option("--sequential", help="Feedback as often as the rule wants it.")] = False
     batch: Annotated[int, Option(help="Without --rounds: the least observations in a request.")] = 1
     stop_early: Annotated[bool, Option("--stop-early", help="Stop once a certificate is earned or hopeless.")] = False
+    max_arms: Annotated[int | None, Option(help="With --stop-early: room for arms that join, all counted.")] = None
     items: Annotated[
         str | None, Option(metavar="N|IDS", help="A test set that all arms share: its size, a,b,c or a file of ids.")
     ] = None
@@ -162,7 +168,7 @@ class DesignOptions(QuestionOptions):
             arms,
             budget,
             **self.arguments(),
-            **{name: getattr(self, name) for name in ("rounds", "days", "batch", "stop_early")},
+            **{name: getattr(self, name) for name in ("rounds", "days", "batch", "stop_early", "max_arms")},
             rule=self.rule and self.rule.lower(),
             items=None if self.items is None else inputs.parse_names(self.items, "item"),
             seed=seed,
@@ -170,43 +176,20 @@ class DesignOptions(QuestionOptions):
 
 
 @dataclass
-class TableOptions:
-    arm: Annotated[str | None, _column("arm names [default: arm]")] = None
-    value: Annotated[str | None, _column("observed values [default: value]")] = None
-    count: Annotated[str | None, _column("how often each value was seen")] = None
-    n: Annotated[str | None, _column("a summary's number of observations", "--n", "--trials")] = None
-    mean: Annotated[str | None, _column("a summary's means")] = None
-    sd: Annotated[str | None, _column("a summary's standard deviations")] = None
-    variance: Annotated[str | None, _column("a summary's variances, in place of --sd")] = None
-    skew: Annotated[str | None, _column("a summary's skewness")] = None
-    successes: Annotated[str | None, _column("successes among --n trials")] = None
-    round_column: Annotated[str | None, _column("round numbers or dates")] = None
-    item: Annotated[str | None, _column("test items; an arm's rows for one item are averaged")] = None
-    wide: Annotated[str | None, Option(metavar="A,B", help="The columns that each hold one arm's values.")] = None
-    where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Only these rows; also !=. Repeatable.")] = (
-        None
-    )
-    pool: Annotated[list[str] | None, Option(metavar="COLUMN", help="Pool rows whatever this column says.")] = None
-    words: Annotated[str | None, Option(metavar="good=1,bad=0", help="The numbers that words stand for.")] = None
-    value_unit: Annotated[str | None, Option(metavar="UNIT", help="The unit of values that name none.")] = None
-    cumulative: Annotated[bool, Option("--cumulative", help="The rows are running totals.")] = False
-    skip_missing: Annotated[bool, Option("--skip-missing", help="Leave out rows without a value.")] = False
-    blank_as_zero: Annotated[bool, Option("--blank-as-zero", help="An empty outcome means 0.")] = False
-    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where the file leaves doubt.")] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
-    table: Annotated[str | None, Option(metavar="N|all", help="Which of several tables in one file.")] = None
+class VerdictOptions:
+    format: Annotated[
+        Literal["text", "json", "markdown"], Option(case_sensitive=False, help="'markdown' suits a pull request.")
+    ] = "text"
+    as_json: Json = False
+    check: Annotated[bool, Option("--check", help="Exit 0 if certified, 1 if rejected and 3 if undecided.")] = False
 
-    def read(self, source: str, **more: Any) -> Table:
-        """Read a table, and say what the reader decided. `more` are further arguments of `read_table`."""
-        table = read_table(source, **dataclasses.asdict(self) | more)
-        for note in table.notes:
-            warn(note)
-        return table
-
-    def read_for(self, design: Design, source: str, **more: Any) -> Table:
-        """Read the columns that a design names, unless these options name others."""
-        reading = {name: value for name, value in design.reading.items() if getattr(self, name, None) is None}
-        return self.read(source, **reading | more)
+    def deliver(self, result: Any, *, quietly: bool = False) -> None:
+        """Print a verdict. This comes last, since `--check` ends the command."""
+        if not quietly:
+            as_json = self.as_json or self.format == "json"
+            emit(result.to_dict() if as_json else result.markdown() if self.format == "markdown" else str(result))
+        if self.check:
+            raise Exit({"certified": 0, "rejected": 1, "undecided": 3}[result.decision])
 
 
 @dataclass

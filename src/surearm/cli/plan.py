@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from surearm.cli.inputs import parse_arms, parse_budget, parse_means, parse_share
-from surearm.cli.options import DesignOptions, Json, TableOptions, WorkOptions, count_option, output_option
+from surearm.cli.options import DesignOptions, Json, WorkOptions, count_option, output_option
 from surearm.cli.output import show, warn
 from surearm.cli.simulations import TruthOptions, numbered, parse_rules, read_observations
+from surearm.cli.tables import TableOptions
 from surearm.errors import InputError
 lazy from surearm.planning import api
 lazy from surearm.planning.assumption import Distribution

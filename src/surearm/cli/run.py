@@ -10,8 +10,8 @@ from typing import Annotated
 from typer import Option
 
 from surearm.cli.experiments import Stored
-from surearm.cli.options import Json, Scheduler, cluster
-from surearm.cli.output import show, warn
+from surearm.cli.options import Scheduler, VerdictOptions, cluster
+from surearm.cli.output import warn
 lazy from surearm.runner.commands import stop
 lazy from surearm.runner.loop import Runner
 lazy from surearm.runner.program import Program
@@ -28,7 +28,7 @@ def run(
         str | None, Option(help="A regular expression whose group is the number [default: the last line].")
     ] = None,
     scheduler: Scheduler = None,
-    as_json: Json = False,
+    verdict: VerdictOptions,
 ) -> None:
     """Run a program for each observation, to the verdict. Run it again to resume."""
     experiment = stored.open()
@@ -42,7 +42,7 @@ def run(
             Runner(experiment, sampler, Workers(remote, jobs)).finish()
         finally:
             end_programs()
-    show(experiment.result(), as_json)
+    verdict.deliver(experiment.result())
 
 
 @contextmanager

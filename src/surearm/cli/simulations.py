@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from surearm.cli.inputs import parse_amount, parse_means
-from surearm.cli.options import BUDGET, DesignOptions, Json, TableOptions, WorkOptions, count_option
+from surearm.cli.options import BUDGET, DesignOptions, Json, WorkOptions, count_option
 from surearm.cli.output import emit, show, warn
+from surearm.cli.tables import TableOptions
 from surearm.errors import InputError
 lazy from surearm.design import GOALS, Design
 lazy from surearm.planning.pilot import needs_rows

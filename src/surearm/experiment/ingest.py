@@ -46,6 +46,7 @@ def of_values(design: Design, arm: str, values: Any) -> Observations:
         one = one[0] if (type(one) is list or (type(one) is np.ndarray and one.ndim == 1)) and len(one) == 1 else one
         one = one.item() if isinstance(one, np.bool_ | np.integer | np.floating) else one
     plain = isinstance(one, _NUMBER) and not design.guardrails and len(design.columns) == 1
+    plain = plain and not design.metric.transformed
     if plain and (one in (0, 1) if design.model.binary else abs(one) <= MAX_VALUE):  # NumPy would be slow
         return _new(Observations, (arm, (_new(Summary, (1, float(one), 0.0, 0.0)),), None, None))
     return of_columns(design, arm, checked_values(design, arm, values))

@@ -1,5 +1,6 @@
 """What a model provides."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -24,6 +25,14 @@ class Question(NamedTuple):
     binding: bool = True  # False for an outcome without a target
 
     @property
+    def scored(self) -> Question:
+        """The question about the logarithms, for a geometric mean."""
+        if not self.metric.log:
+            return self
+        target = self.sign * math.log1p(self.sign * self.target) if self.controlled else math.log(self.target or 1)
+        return self._replace(target=target, relative=False)
+
+    @property
     def origin(self) -> float:
         """The value that is 0 once oriented."""
         return 0.0 if self.controlled else self.target
@@ -32,7 +41,7 @@ class Question(NamedTuple):
     def may_be_binary(self) -> bool:
         """Whether values of 0 and 1 would be taken for rates, though the model does not say so."""
         learnt = not self.model.binary and getattr(self.model, "sigma", 0) is None and not self.metric.derived
-        return learnt and (self.controlled or 0 < self.target < 1 or not self.binding)
+        return learnt and not self.metric.log and (self.controlled or 0 < self.target < 1 or not self.binding)
 
     @property
     def good_rate(self) -> float:

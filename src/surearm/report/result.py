@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from surearm.report import charts, wording
+from surearm.report import charts, markdown, wording
 from surearm.report.document import Document
 from surearm.report.findings import Findings
 from surearm.report.reportable import Reportable
@@ -57,6 +57,10 @@ class Result(Findings, Reportable):
             "arms": self.records(),
             "design": self.design.to_dict(),
         }
+
+    def markdown(self) -> str:
+        """The summary for a pull request's comment."""
+        return markdown.summary(self)
 
     def _document(self, *, brief: bool = False) -> Document:
         return charts.document(self, brief)

@@ -1,5 +1,6 @@
 """Rows, reduced to an observation for each user or item, and to a group for each round and arm."""
 
+import dataclasses
 import math
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -71,6 +72,22 @@ def merge_repeats(rows: Rows, binary: Collection[Role], covariates: Collection[R
     rows.keep(first[order])
     rows.numbers = {role: values[order] for role, values in reduced.items()}
     return crossed
+
+
+def transform(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role]) -> list[Metric]:
+    """Apply caps and logs. Return the metrics, with each percentile as its value."""
+    settled = {metric.name: metric for metric in metrics}
+    for name, metric in settled.items():
+        if metric.transformed and len(values := rows.numbers[roles[name]]):
+            if metric.log:
+                rows.refuse(roles[name], values <= 0, "is not above 0, as a geometric mean (--log) needs")
+            if share := metric.percentile:
+                cap = np.percentile(values, share, weights=rows.numbers.get("count"), method="inverted_cdf")
+                if cap == values.min():
+                    raise InputError(f"{share:g}% of {shown(name)} is {cap:g}, so that cap leaves nothing: raise it")
+                settled[name] = dataclasses.replace(metric, cap=float(cap))
+            rows.numbers[roles[name]] = settled[name].transform(values)
+    return [dataclasses.replace(metric, cap=settled[metric.name].cap) for metric in metrics]
 
 
 def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], keep_values: bool) -> list[Group]:

@@ -86,12 +86,15 @@ def read_table(source: object, **options: Any) -> Table:
             pooling.refuse_overlap(data)
         groups.drop_empty(data, how.cumulative)
         identity, crossed = Identity(opened, data, settings), 0
-        if data.layout.keys() & {"item", "user"} and len(data):
-            flags = [x for x in how.maybe_binary if how.user and not not_zero_one(data.numbers[role_of[x]]).any()]
+        if "user" in data.layout and len(data):
+            flags = [x for x in how.maybe_binary if not not_zero_one(data.numbers[role_of[x]]).any()]
             either = {role_of[name] for name in (*how.binary, *flags) if name in role_of}
             crossed = groups.merge_repeats(data, either, covariates)
+        metrics = groups.transform(data, metrics, role_of)
+        if "item" in data.layout and "user" not in data.layout and len(data):
+            groups.merge_repeats(data, (), covariates)
         found = groups.group_rows(data, metrics, role_of, how.keep_values) if len(data) else []
-    return Table(found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity)
+    return Table(found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity, metrics)
 
 
 # So that help() and notebooks list the options.
@@ -146,6 +149,8 @@ def _check_fit(layout: dict[Role, int], metrics: Sequence[Metric], cumulative: b
     if cumulative and "count" not in layout:
         raise InputError("running totals need a number of observations: give --n with --mean or --successes")
     for index, metric in enumerate(metrics if "count" in layout else ()):
+        if metric.transformed and "value" not in layout:
+            raise InputError(f"a cap or a log needs each observation of {shown(metric.name)}, and not summaries")
         if metric.derived or (index and metric.unit and "value" not in layout):
             what = "a ratio or covariates" if metric.derived else "a guardrail that is not a count of successes"
             raise InputError(f"{shown(metric.name)} needs a row for each observation: summaries cannot give {what}")

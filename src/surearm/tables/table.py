@@ -1,9 +1,10 @@
 """What the reader returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from surearm.metric import Metric
 from surearm.stats.moments import Moments, Summary
 from surearm.tables.grid import Floats, Ints
 
@@ -41,6 +42,7 @@ class Table:
     unit: the unit that the outcome is in, if that is known.
     crossed: how many users were seen in more than one arm.
     notes: what the reader decided that the user should hear of.
+    metrics: as they were asked for, with a percentile cap as its value.
     """
 
     groups: list[Group]
@@ -49,6 +51,7 @@ class Table:
     crossed: int
     notes: tuple[str, ...]
     identity: Identity = field(repr=False, compare=False)
+    metrics: Sequence[Metric] = ()
 
     @property
     def skipped(self) -> int:

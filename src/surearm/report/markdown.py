@@ -1,0 +1,44 @@
+"""A verdict as Markdown, in which the user's names stay text."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from surearm.display import counted, printable
+from surearm.report import wording
+from surearm.report.findings import Findings
+
+_SHOWN = 20  # arms
+# A code host makes links of addresses, @names and #numbers even when they are escaped, but never inside a code span.
+_LINK = re.compile(r"\S*(?:[@#]\w|://|www\.|\bGH-\d|:[\w+-]+:)\S*", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]")
+
+
+def escaped(text: str) -> str:
+    def word(found: re.Match[str]) -> str:
+        if not _LINK.fullmatch(found[0]):
+            return _MARKUP.sub(r"\\\g<0>", found[0])
+        fence = "`" * (1 + max(map(len, re.findall("`+", found[0])), default=0))
+        return f"{fence} {found[0].replace('|', r'\|')} {fence}"
+
+    return re.sub(r"\S+", word, printable(text))
+
+
+def table(rows: Sequence[Mapping[str, str]]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(escaped, cells))} |"
+
+    rule = "|---|" + "--:|" * (len(rows[0]) - 1)
+    return "\n".join([line(rows[0]), rule, *(line(row.values()) for row in rows)])
+
+
+def summary(result: Findings) -> str:
+    title, hidden = result.design.title, len(result.arms) - _SHOWN
+    blocks = [
+        title and f"### {escaped(title)}",
+        f"**{escaped(wording.verdict(result))}** {escaped(wording.upshot(result))}".strip(),
+        *(f"> Warning: {escaped(warning)}" for warning in result.warnings),
+        table(wording.rows(result, _SHOWN)),
+        f"And {counted(hidden, 'more arm')}." if hidden > 0 else "",
+        "\n".join(f"- **{label}:** {escaped(text)}" for label, text in wording.summary(result)),
+    ]
+    return "\n\n".join(filter(None, blocks))
