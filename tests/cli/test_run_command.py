@@ -65,13 +65,16 @@ def test_a_passing_failure_keeps_its_index(surearm):
     assert scored(surearm, "a") == [0, 1, 2]
 
 
-def test_a_time_out_ends_the_program_and_its_children(surearm):
+@pytest.mark.parametrize("starter", ["", "timeout 600"])  # which makes a process group of its own
+@pytest.mark.parametrize("ending", ["wait", "exit 1"])
+def test_children_end_with_the_program(surearm, starter, ending):
     surearm.init("--rounds 1", arms="a", budget=1)
-    command = script(surearm, "if [ $2 = 0 ]; then echo 9; sleep 600 & echo $! > child; wait; fi", "echo $2")
+    child = f"{starter} sh -c 'echo $$ >> child; exec sleep 600' & until [ -s child ]; do :; done"
+    command = script(surearm, f"if [ $2 = 0 ]; then echo 9; {child}; {ending}; fi", "echo $2")
     surearm("run exp.db --timeout 0.2 --command", command)
-    assert "timed out after 0.2 s" in surearm.err
+    assert ending != "wait" or "timed out after 0.2 s" in surearm.err
     assert scored(surearm, "a") == [1]
-    wait_until(lambda: not alive(Path("child").read_text().strip()))
+    wait_until(lambda: not any(map(alive, Path("child").read_text().split())))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,7 @@ def test_resuming_neither_repeats_nor_skips(surearm, stop):
     process.send_signal(stop)
     error, hung = process.communicate(timeout=60)[1], Path("hung").read_text().strip()
     if stop == signal.SIGKILL:
-        os.kill(int(hung), signal.SIGKILL)
+        wait_until(lambda: not alive(hung))
     else:
         assert (process.returncode, alive(hung)) == (130, False)
         assert "run the same command to resume" in error

@@ -76,6 +76,10 @@ def test_windows_paths_keep_their_backslashes(monkeypatch):
         (r"C:\Python\PYTHON.EXE -c print({arm})", "a b", True),
         ("py -3 -cprint({arm})", "a b", True),
         ("env A=1 bash -ec 'run {arm}'", "a;b", True),
+        ("sh -c -- 'run {arm}'", "a;b", True),
+        ("node -p f({arm})", "a;b", True),
+        ("awk 'BEGIN { print {arm} }'", "f(1)", True),
+        ("sqlite3 x.db 'select {arm}'", "1; drop table t", True),
         ("cmd /c bench {arm}", "a&b", True),
         ("cmd.exe /C bench {arm}", "%PATH%", True),
         (r"scripts\bench.BAT {arm}", "a&b", True),
@@ -86,6 +90,8 @@ def test_windows_paths_keep_their_backslashes(monkeypatch):
         ("python.exe bench.py {arm}", "a&b", False),
         ("""sh -c 'bench "$1"' sh {arm}""", "a;b", False),
         ("gzip -c {arm}", "a b", False),
+        (r"grade --prompt=prompts\{arm}.txt", "it's new", False),
+        ("node -p f({arm})", "1.5", False),
     ],
 )
 def test_a_value_is_never_code(monkeypatch, command, value, refused):
@@ -96,7 +102,7 @@ def test_a_value_is_never_code(monkeypatch, command, value, refused):
             Command(command).check("arm", [value])
     else:
         Command(command).check("arm", [value])
-        assert Command(command).filled({"arm": value})[-1] == value
+        assert Command(command).filled({"arm": value})[-1] == Command(command).words[-1].replace("{arm}", value)
 
 
 def test_only_unquoted_operators_are_refused():

@@ -1,12 +1,10 @@
 """Command lines with fields such as {arm}, and starting them without a shell."""
 
-import contextlib
 import ntpath
 import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 import threading
@@ -15,18 +13,17 @@ from collections.abc import Iterable, Mapping
 from typing import IO
 
 from surearm.errors import InputError, MeasurementError
+from surearm.runner.sessions import Session, start_guard
 
 _WINDOWS = os.name == "nt"
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _OPERATOR = re.compile(r"(?<!\S)(?:\|\|?|&&|[\d&]?>[>&]?|<(?!\S*>))")
 _FIELD = re.compile(r"\{(\w+)\}")
-_INTERPRETER = re.compile(r"(?:ba|da|a|z|k|c|tc|fi)?sh|(?:python|pypy)[\d.]*w?|pyw?|perl|ruby|node|rscript")
-_SCRIPT_FLAG = re.compile(r"-[a-zA-Z]*?[ceE]|--(?:eval|command)=?")
-_HANDS_ON = re.compile(r"ssh|powershell|pwsh")  # these join their words into one line for a shell
-_BATCH = re.compile(r"cmd|.*\.(?:bat|cmd)")
+_PLAIN = r"\w@+=:,./\-"
+_JOINS_WORDS = re.compile(r"ssh|powershell|pwsh|cmd|.*\.(?:bat|cmd)")  # for these, all that follows is one argument
 _TAIL = 65_536  # bytes of output that are read
 
-_running: dict[subprocess.Popen[bytes], str] = {}
+_running: dict[Session, str] = {}
 _stopped: set[str] = set()
 
 
@@ -49,25 +46,24 @@ class Command:
         self.fields = set(_FIELD.findall(text))
 
     def check(self, field: str, values: Iterable[str], advice: str = "") -> None:
-        """Refuse values that an interpreter would obey, if the field stands where one reads."""
+        """A field inside an argument that is more than a word or a path may stand in code, and takes plain values."""
         mark = f"{{{field}}}"
-        found = shutil.which(self.words[0]) or self.words[0]  # on Windows, npm is npm.cmd
-        names = [ntpath.basename(word).lower().removesuffix(".exe") for word in (found, *self.words[1:])]
-        code, interpreted, plain = [], False, r"[\w@%+=:,./-]+"
-        for i, (word, name) in enumerate(zip(self.words, names, strict=True)):
-            if _HANDS_ON.fullmatch(name) or _BATCH.fullmatch(name):
-                code += self.words[i + 1 :]
-                plain = plain.replace("%", "") if _BATCH.fullmatch(name) else plain
-            elif interpreted and (flag := _SCRIPT_FLAG.match(word)):
-                code += [word[flag.end() :], *self.words[i + 1 : i + 2]]
-            interpreted |= bool(_INTERPRETER.fullmatch(name))
-        if any(mark in word for word in code):
+        word, name = (rf"[{_PLAIN}\\~]*", rf"[{_PLAIN}]*") if _WINDOWS else (rf"[{_PLAIN}%~]*", rf"[{_PLAIN}%]*")
+        if any(mark in each and not re.fullmatch(word, _FIELD.sub("", each)) for each in self._arguments()):
             for value in values:
-                if value and not re.fullmatch(plain, value):
+                if not re.fullmatch(name, value):
                     raise InputError(
-                        f"an interpreter would obey characters in {value!r}, where {mark} stands; pass it to a script "
-                        f"as a word of its own{advice}"
+                        f"{mark} stands inside text that may be code, and a program that runs it would obey characters "
+                        f"in {value!r}; pass {mark} as an argument of its own{advice}"
                     )
+
+    def _arguments(self) -> list[str]:
+        """The words as the program gets them."""
+        words = [shutil.which(self.words[0]) or self.words[0], *self.words[1:]]  # on Windows, npm is npm.cmd
+        for i, word in enumerate(words):
+            if _JOINS_WORDS.fullmatch(ntpath.basename(word).lower().removesuffix(".exe")):
+                return [*self.words[:i], " ".join(self.words[i:])]
+        return self.words
 
     def filled(self, values: Mapping[str, str]) -> list[str]:
         """The words. One that an empty value leaves empty is dropped."""
@@ -86,13 +82,14 @@ def execute(
     environment: Mapping[str, str] | None = None,
     group: str = "",
 ) -> float:
-    """Run a program, and return the seconds that it took. `stop(group)` ends it from another thread."""
-    process, late = None, threading.Event()
+    """Run a program, and return the seconds that it took. Its children end with it. `stop(group)` ends it early."""
+    start_guard()
+    session, late = None, threading.Event()
 
     def expire() -> None:
         late.set()
-        if process is not None:
-            _kill(process)
+        if session is not None:
+            session.kill()
 
     timer = threading.Timer(timeout, expire)
     timer.daemon = True
@@ -103,18 +100,18 @@ def execute(
             process = subprocess.Popen(
                 words, stdin=nothing, stdout=output, stderr=errors, env=environment, start_new_session=True
             )
-            _running[process] = group
-            if group in _stopped or late.is_set():
-                _kill(process)
-            process.wait()
-            seconds = time.perf_counter() - began
+            with Session(process) as session:
+                _running[session] = group
+                if group in _stopped or late.is_set():
+                    session.kill()
+                process.wait()
+                seconds = time.perf_counter() - began
         except (OSError, ValueError) as error:
             raise MeasurementError(f"the program did not start: {error}") from None
         finally:
             timer.cancel()
-            if process is not None:
-                _kill(process)
-                _running.pop(process, None)
+            if session is not None:
+                _running.pop(session, None)
         if process.returncode and late.is_set():
             raise MeasurementError(f"the program timed out after {timeout:g} s")
         if process.returncode:
@@ -126,18 +123,9 @@ def execute(
 def stop(group: str) -> None:
     """End a group's programs that run in this process, and any that would start later."""
     _stopped.add(group)
-    for process, its_group in list(_running.items()):
+    for session, its_group in list(_running.items()):
         if its_group == group:
-            _kill(process)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """End a program that still runs; with its children, where the system can."""
-    if process.returncode is None:
-        with contextlib.suppress(OSError):
-            if hasattr(os, "killpg"):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
+            session.kill()
 
 
 def tail(file: IO[bytes]) -> str:
