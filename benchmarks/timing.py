@@ -1,8 +1,10 @@
-"""`surearm time` beside hyperfine: python benchmarks/timing.py [overhead] [scan] [fastest] [quiet] [busy].
+"""`surearm time`: python benchmarks/timing.py [overhead] [scan] [fastest] [quiet] [busy] [gate] [functions].
 
-It needs hyperfine, zstd and gzip, and a machine that does nothing else.
+It needs hyperfine, zstd and gzip, and a machine that does nothing else. `gate` and `functions` keep every core busy
+themselves; LOADS=0 is for a machine that is busy already.
 """
 
+import itertools
 import json
 import multiprocessing
 import os
@@ -15,10 +17,12 @@ from pathlib import Path
 
 from measure import SUREARM, header, main, process, row
 
-from surearm import Experiment
 from surearm.runner import timing
+from surearm.runner.stopwatch import Stopwatch
 
 RUNS = int(os.environ.get("RUNS", 300))  # comparisons of identical commands
+GATES = int(os.environ.get("GATES", 30))
+LOADS = int(os.environ.get("LOADS", os.cpu_count()))
 
 
 def hyperfine(*arguments):
@@ -32,7 +36,7 @@ def hyperfine(*arguments):
 def overhead():
     header("median ms", "surearm", "hyperfine --shell=none", "difference")
     for command, runs in (("true", 200), ("sleep 0.01", 40), ("sleep 0.1", 6)):
-        stopwatch, ours, theirs = timing.Stopwatch([command], [], None, 600), [], []
+        stopwatch, ours, theirs = Stopwatch([(None, command)]), [], []
         for _ in range(5):
             ours += [stopwatch.time(command)[0] for _ in range(runs)]
             theirs += hyperfine("--runs", runs, command)[1][0]
@@ -87,9 +91,8 @@ def fastest():
 
 def identical(machine):
     """Fewer runs than the default budget of so short a command, to keep this quick."""
-    stopwatch = timing.Stopwatch(["true"] * 20, [], None, 600)
-    design = timing.question(stopwatch.names, None, 0.0, None, 0).replace(budget=int(os.environ.get("BUDGET", 200)))
-    certified = sum(stopwatch.race(Experiment(design)).result.certified for _ in range(RUNS))
+    budget = int(os.environ.get("BUDGET", 200))
+    certified = sum(timing.time(["true"] * 20, budget=budget, warmup=0).certified for _ in range(RUNS))
     header("20 identical commands", "comparisons", "certified", "standard error at 5%")
     row(machine, RUNS, f"{certified / RUNS:.1%}", f"{(0.05 * 0.95 / RUNS) ** 0.5:.1%}")
 
@@ -108,16 +111,64 @@ def load(seed):
         time.sleep(10 ** rng.uniform(-2.5, 0))
 
 
-def busy():
-    loads = [multiprocessing.Process(target=load, args=[i], daemon=True) for i in range(os.cpu_count() + 1)]
+def spin(_):
+    while True:
+        pass
+
+
+@contextmanager
+def loaded(work, count):
+    loads = [multiprocessing.Process(target=work, args=[i], daemon=True) for i in range(count)]
     for each in loads:
         each.start()
     try:
-        identical("busy machine")
+        yield
     finally:
         for each in loads:
             each.terminate()
 
 
+def busy():
+    with loaded(load, os.cpu_count() + 1):
+        identical("busy machine")
+
+
+def decisions(title, cases, **options):
+    """Each case is compared GATES times, with the default budget."""
+    header(title, "comparisons", "certified", "rejected", "undecided", "mean ms", "median s", "longest s", "mean load")
+    with loaded(spin, LOADS):
+        for name, arms in cases.items():
+            results, seconds, loads = [], [], []
+            for seed in range(GATES):
+                began = time.perf_counter()
+                results.append(timing.time(arms, seed=seed, **options))
+                seconds.append(time.perf_counter() - began)
+                loads.append(os.getloadavg()[0])
+            counts = [sum(each.decision == word for each in results) for word in ("certified", "rejected", "undecided")]
+            means = " and ".join(f"{statistics.mean(each.means[arm] for each in results):.3g}" for arm in arms)
+            times = (f"{figure:.1f}" for figure in (statistics.median(seconds), max(seconds), statistics.mean(loads)))
+            row(name, GATES, *counts, means, *times)
+
+
+def gate():
+    """A command that takes 50 ms of CPU time, beside itself and beside one with 15% more to compress."""
+    with _text() as file:
+        text, line = file.read_bytes() * 20, f"gzip -c {file}"
+        file.write_bytes(text)
+        whole = min(Stopwatch([("all", line)], cpu=True).time("all")[0] for _ in range(3))
+        file.write_bytes(text[: round(len(text) * 50 / whole)])
+        (larger := file.with_name("larger.txt")).write_bytes(text[: round(len(text) * 57.5 / whole)])
+        cases = {"15% slower": {"old": line, "new": f"gzip -c {larger}"}, "identical": {"old": line, "new": line}}
+        decisions("--clock cpu --slower-by 5%", cases, clock="cpu", slower_by="5%")
+
+
+def functions():
+    def summing(n):
+        return lambda: sum(1.5 * x for x in itertools.repeat(1.5, n))
+
+    cases = {"1.12x faster": 1000, "identical": 1120}
+    decisions("sa.time", {name: {"old": summing(1120), "new": summing(n)} for name, n in cases.items()})
+
+
 if __name__ == "__main__":
-    main(overhead, scan, fastest, quiet, busy)
+    main(overhead, scan, fastest, quiet, busy, gate, functions)

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import pytest
 
-from surearm.runner import timing
+from surearm.runner import stopwatch, timing_design
 
-TIMES = {"old": 100, "fast": 50, "slow": 400, "same": 100}
+TIMES = {"worse": 115, "old": 100, "fast": 50, "slow": 400, "same": 100}
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """`echo NAME` takes the time that the name has, give or take 3%, whatever this machine is doing."""
-    rng, runs, execute = random.Random(0), [], timing.execute
+    rng, runs, execute = random.Random(0), [], stopwatch.execute
 
     def pretend(words, timeout):
         runs.append(" ".join(words[1:]))
         return TIMES.get(words[1], 1) * rng.gauss(1, 0.03) / 1000 if words[0] == "echo" else execute(words, timeout)
 
-    monkeypatch.setattr(timing, "execute", pretend)
+    monkeypatch.setattr(stopwatch, "execute", pretend)
     return runs
 
 
@@ -42,6 +42,23 @@ def test_the_fastest_needs_no_control(surearm, clock):
 
 def test_a_margin_that_is_not_met(surearm, clock):
     assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Not certified")
+
+
+@pytest.mark.parametrize(("name", "margin", "code"), [("same", "5%", 0), ("worse", "1.3x", 0)])
+def test_a_gate(surearm, clock, name, margin, code):
+    surearm(f"time 'echo old' 'echo {name}' --slower-by {margin} --check -o r.html", code=code)
+    assert f"echo {name}" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize("warmup", [0, 1])
+def test_a_command_with_a_wrong_answer_is_left_out(surearm, clock, warmup):
+    verify = """sh -c 'echo "$0" >> verified; test "$0" != wrong' {name}"""
+    line = f"time 'echo {{name}}' --scan name=old,wrong,fast --warmup {warmup} --verify"
+    result = surearm.json(line, verify)
+    assert (result["arm"], result["certified"], list(result["failed"])) == ("echo fast", True, ["echo wrong"])
+    assert result["counts"]["echo wrong"] == 0
+    assert sorted(Path("verified").read_text().split()) == ["fast", "old", "wrong"]
+    assert "did not pass --verify" in surearm(line, verify, "--format", "markdown")
 
 
 def test_a_limit(surearm, clock):
@@ -80,16 +97,16 @@ def test_a_failure_is_remembered(surearm, clock):
 
 
 def test_resuming(surearm, clock, monkeypatch):
-    line, pretend = "time 'echo old' 'echo fast' 'echo fast' --database t.db", timing.execute
+    line, pretend = "time 'echo old' 'echo fast' 'echo fast' --database t.db", stopwatch.execute
 
     def interrupted(words, timeout):
         if len(clock) == 6:
             raise KeyboardInterrupt
         return pretend(words, timeout)
 
-    monkeypatch.setattr(timing, "execute", interrupted)
+    monkeypatch.setattr(stopwatch, "execute", interrupted)
     surearm(line, code=130)
-    monkeypatch.setattr(timing, "execute", pretend)
+    monkeypatch.setattr(stopwatch, "execute", pretend)
     result = surearm.json(line)
     assert list(result["counts"]) == ["echo old", "echo fast", "echo fast #2"]
     assert surearm.json(line) == result
@@ -116,6 +133,11 @@ def test_real_commands(surearm):
         ("true --limit 5MB", "with its unit"),
         ("true true --faster-by 10", "under 100%"),
         ("true true --faster-by 5% --limit 1s", "one of them"),
+        ("true true --slower-by 5", "such as 10%"),
+        ("true true --slower-by -5%", "such as 10%"),
+        ("true true --slower-by 5% --faster-by 5%", "one of them"),
+        ("true true --clock user", "wall or cpu"),
+        ("true true --verify false", "did not pass --verify"),
         ("true true --budget 1", "budget"),
         ("true true --scan n=1..3", "no command has {n}"),
         ("true 'true {n}' --scan n=3..1", "upwards"),
@@ -130,7 +152,6 @@ def test_refusals_leave_nothing_behind(surearm, line, reason):
 
 
 def test_scans():
-    assert timing.parse_scan("x=0.1..0.3:0.1,-2..-1,max,") == ("x", ["0.1", "0.2", "0.3", "-2", "-1", "max", ""])
-    scans = [("a", ["1", "2"]), ("b", ["x", "y"])]
-    names = timing.Stopwatch(["true {a}", "echo {a}{b}"], scans, None, 1).names
+    assert timing_design.scanned("x", "0.1..0.3:0.1,-2..-1,max,") == ["0.1", "0.2", "0.3", "-2", "-1", "max", ""]
+    names = stopwatch.Stopwatch([(None, "true {a}"), (None, "echo {a}{b}")], {"a": [1, 2], "b": ["x", "y"]}).names
     assert names == ["true 1", "true 2", "echo 1x", "echo 1y", "echo 2x", "echo 2y"]
