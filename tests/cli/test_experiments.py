@@ -8,6 +8,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+import surearm as sa
+
 HOSTILE = ["<script>", "=1+1", "a; rm x", "[red]", "$x^$", "@SUM(1)", "-2+3"]
 
 
@@ -346,3 +348,22 @@ def test_days(surearm, monkeypatch):
     said = surearm("tell exp.db data.csv --round-column day")
     assert "Restated day 2" in said
     assert "Left out 70 observations from after" in said
+
+
+def test_assign_prints_exact_ids_and_guards_only_a_file(surearm, monkeypatch):
+    surearm.init("--days 3")
+    ids = ["ann", "+15551234567", "=1+1", "Zoë, Jr"]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\r\n".join(ids).encode("utf-8-sig")), "cp1252"))
+    surearm("assign exp.db -")
+    with sa.Experiment.open("exp.db") as exp:
+        assert list(csv.reader(surearm.out.splitlines()))[1:] == [[user, exp.assign(user)] for user in ids]
+    surearm("assign exp.db -o arms.csv =1+1")
+    assert Path("arms.csv").read_text().splitlines()[1].startswith("'=1+1,")
+
+
+def test_advance_to_a_day_is_safe_to_repeat(surearm):
+    surearm.init("--days 5")
+    assert surearm("advance exp.db --day 2").startswith("Closed day 2 of 5.")
+    assert surearm.json("ask exp.db")["day"] == 3
+    assert surearm("advance exp.db --day 2").startswith("Day 2 was closed already.")
+    assert surearm.json("ask exp.db")["day"] == 3

@@ -1,6 +1,8 @@
 """The commands on a stored experiment."""
 
+import csv
 import dataclasses
+import io
 import json
 import os
 import secrets
@@ -123,18 +125,35 @@ def assign(
     stored: Stored,
     users: Annotated[list[str], Argument(help="Their ids, or - to read one to a line from standard input.")],
     day: Annotated[int | None, Option(help="The day on which they were first seen [default: today].")] = None,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Write CSV for a spreadsheet.")] = "-",
     as_json: Json = False,
 ) -> None:
-    """Give each user's arm, by the day's shares: the arm alone for one id, and CSV for more."""
+    """Give each user's arm, by the day's shares: the arm alone for one id, and CSV with the exact ids for more."""
     experiment = stored.open()
-    ids = [line.strip() for line in sys.stdin if line.strip()] if users == ["-"] else users
+    ids = _read_ids() if users == ["-"] else users
     arms = experiment.assign(ids, day)
+    if output != "-":
+        write(
+            output, csv_text(["user", "arm"], [{"user": user, "arm": arm} for user, arm in zip(ids, arms, strict=True)])
+        )
     if as_json:
         emit({"day": day or experiment.round, "arms": dict(zip(ids, arms, strict=True))})
+    elif output != "-":
+        emit(paragraph(f"Wrote the arms of {counted(len(ids), 'user')} to {output}."))
     elif len(users) == 1 and users != ["-"]:
         write("-", arms[0] + "\n")
     else:
-        write("-", csv_text(["user", "arm"], [{"user": user, "arm": arm} for user, arm in zip(ids, arms, strict=True)]))
+        csv.writer(text := io.StringIO()).writerows([("user", "arm"), *zip(ids, arms, strict=True)])
+        write("-", text.getvalue())
+
+
+def _read_ids() -> list[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="strict")
+    try:
+        return [user for line in sys.stdin if (user := line.strip())]
+    except UnicodeDecodeError:
+        raise InputError("the ids on standard input are not UTF-8 text") from None
 
 
 def tell(
@@ -176,14 +195,22 @@ def _standing(experiment: Experiment) -> tuple[list[str], dict[str, Any]]:
     return lines, {"spent": state.spent, "owed": owed, "done": bool(result), "warnings": warnings}
 
 
-def advance(*, stored: Stored, as_json: Json = False) -> None:
+def advance(
+    *,
+    stored: Stored,
+    day: Annotated[int | None, Option(help="Close all days up to this one, which is safe to repeat.")] = None,
+    as_json: Json = False,
+) -> None:
     """Close the day, or a round that will not be completed."""
     experiment = stored.open()
     days, progress = experiment.design.days, experiment.journal.state.progress
     closes = progress.open or (days and not progress.finished)  # a day may pass without having been asked for
-    unused = experiment.advance() if closes else 0
+    closed = experiment.journal.state.run.round - progress.open
+    unused = experiment.advance(day) if closes or day is not None else 0
     number, done = experiment.round, experiment.done
-    if not closes:
+    if day is not None and day <= closed:
+        lines = [f"Day {day} was closed already." if day else "No day is over yet.", "For today's shares: surearm ask."]
+    elif not closes:
         lines = [f"No {'day' if days else 'round'} is open.", "Next: surearm ask, or surearm finish."]
     elif days:
         lines = [f"Closed day {number} of {days}.", "For the next day's shares: surearm ask."]

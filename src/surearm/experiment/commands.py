@@ -18,6 +18,7 @@ from surearm.experiment.events import (
     Finished,
     Observations,
     Retracted,
+    Shown,
     Told,
     key_of,
     sheet_of,
@@ -50,16 +51,18 @@ class Receipt(NamedTuple):
         return f"Recorded {count}, up to round {self.round}, under the key '{self.key}'."
 
 
-def ask(journal: Journal) -> dict[str, int]:
+def ask(journal: Journal, *, unseen: bool = False) -> dict[str, int]:
     """What is owed. If that is nothing, close the open round, and issue another unless that ends the experiment.
 
-    A day stays open, and asks for what it did, until it is closed.
+    A day stays open, and asks for what it did, until it is closed. With `unseen`, nobody gets to serve its shares.
     """
     state = journal.state
     if state.progress.finished:
         return {}
     if state.progress.open:
         if state.run.daily:
+            if state.progress.unseen and not unseen:
+                journal.record(Shown(state.run.round, time()))
             return {arm: n for arm, n in issued(state).items() if n}
         if state.run.owed:
             return state.owed()
@@ -75,7 +78,7 @@ def ask(journal: Journal) -> dict[str, int]:
     if not asks:
         _finish(journal, number - 1)
         return {}
-    journal.record(Asked(number, time(), asks, state.run.last))
+    journal.record(Asked(number, time(), asks, state.run.last, unseen and bool(state.progress.days)))
     return dict(asks) if len(asks) == 1 else state.owed()
 
 
@@ -161,13 +164,25 @@ def settle(journal: Journal) -> None:
 
 def advance(journal: Journal) -> int:
     """With no round open, the next one passes empty."""
-    if not journal.state.progress.open and not ask(journal):
+    if not journal.state.progress.open and not ask(journal, unseen=True):
         return 0
     unused = journal.state.run.owed
     close(journal)
     if not journal.state.run.rounds and journal.state.progress.empty >= _MOST_EMPTY:
         finish(journal)
     return unused
+
+
+def open_day(journal: Journal, day: int) -> None:
+    """Move on to this day, or to the end if that comes first. Days that nobody asked for keep the shares in force."""
+    while day > journal.state.run.round and not journal.state.progress.finished:
+        close(journal) if journal.state.progress.open else ask(journal, unseen=True)
+
+
+def close_days(journal: Journal, day: int) -> int:
+    """Close every day up to this one that is not closed yet."""
+    open_day(journal, day)
+    return advance(journal) if journal.state.is_open(day) else 0
 
 
 def finish(journal: Journal) -> None:
@@ -245,15 +260,13 @@ def reach(journal: Journal, number: int | None) -> int:
     """Return the round named, by default the open one. It may be the next if nothing is owed, or any later day."""
     state = journal.state
     if number is None:
-        if not state.progress.open and not ask(journal):
+        if not state.progress.open and not ask(journal, unseen=True):
             raise InputError("the experiment has finished; to record a correction, name the round that it belongs to")
         return journal.state.run.round
-    if number > state.run.round and (number <= state.run.rounds if state.run.daily else number == state.run.round + 1):
-        while number > journal.state.run.round and not journal.state.progress.finished:
-            if journal.state.progress.open and state.run.daily:
-                close(journal)
-            if not ask(journal) or not state.run.daily:
-                break
+    if state.run.daily and number <= state.run.rounds:
+        open_day(journal, number)
+    elif not state.run.daily and number == state.run.round + 1:
+        ask(journal)
     state = journal.state
     if number > state.run.round:
         word, stage = "day" if state.run.daily else "round", "finished after" if state.progress.finished else "is at"

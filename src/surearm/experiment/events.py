@@ -36,6 +36,16 @@ class Asked:
     time: float
     asks: Sequence[Sequence[Any]]  # [arm, n]
     last: bool
+    unseen: bool = False  # a day that was opened just to be told or closed: until it is `Shown`, the last shares stay
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
+class Shown:
+    """Somebody asked for the shares of an unseen day, which are in force from now on."""
+
+    round: int
+    time: float
     key: ClassVar[None] = None
 
 
@@ -123,10 +133,11 @@ class Calibrated:
     key: ClassVar[None] = None
 
 
-Event = Asked | Told | Closed | Finished | Retracted | Failed | Dropped | Calibrated
+Event = Asked | Shown | Told | Closed | Finished | Retracted | Failed | Dropped | Calibrated
 
 _KINDS: dict[type, str] = {
     Asked: "round",
+    Shown: "shown",
     Told: "tell",
     Finished: "close",
     Closed: "close",

@@ -140,7 +140,8 @@ class Experiment:
         journal, number = self.journal, None if day is None else checks.whole("day", day, 1, 2**62)
         with journal.step(False):
             state = journal.state
-            waiting = not state.progress.open and not state.progress.finished and number in (None, state.run.round + 1)
+            today, progress = state.run.round + (not state.progress.open), state.progress
+            waiting = (progress.unseen or not progress.open) and not progress.finished and number in (None, today)
         if waiting:
             self.ask()
         with journal.lock:
@@ -242,10 +243,17 @@ class Experiment:
         with self.journal.transaction(write=True):
             return sheets.tell_table(self.journal, source, key, round, cumulative=cumulative, replace=replace, add=add)
 
-    def advance(self) -> int:
-        """Close the open round or day though it is short, and return what it still owed, which later ones may spend."""
+    def advance(self, day: int | None = None) -> int:
+        """Close the open round or day though it is short, and return what it still owed, which later ones may spend.
+
+        day: close all days up to this one instead, which is safe to repeat.
+        """
+        if day is not None and self.design.days is None:
+            raise InputError("this design has no days: advance without a day closes the open round")
         with self.journal.step(True):
-            return commands.advance(self.journal)
+            if day is None:
+                return commands.advance(self.journal)
+            return commands.close_days(self.journal, checks.whole("day", day, 0, 2**62))
 
     def finish(self) -> None:
         """End the experiment now. Without `stop_early`, a certificate must then allow for the budget left unspent."""

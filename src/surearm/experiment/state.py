@@ -30,13 +30,14 @@ from surearm.experiment.events import (
     Finished,
     Observations,
     Retracted,
+    Shown,
     Told,
     key_of,
     sheet_of,
     standing,
 )
 from surearm.experiment.items import Catalogue, Grades, Numbering
-from surearm.experiment.splits import Splits
+from surearm.experiment.splits import Splits, in_force
 from surearm.stats.moments import Joint, Summary
 
 _POINTS = 48
@@ -72,7 +73,8 @@ class Progress:
     opened_at: int = 0  # the spend when the open round was issued
     empty: int = 0  # how many of the latest rounds brought nothing
     asks: Sequence[Sequence[Any]] = ()  # of the latest round, as issued
-    days: list[Sequence[Sequence[Any]]] = field(default_factory=list)  # every day's asks
+    days: list[Sequence[Sequence[Any]]] = field(default_factory=list)  # the asks in force at the end of each day
+    unseen: bool = False  # nobody has had the latest day's shares
     started: float | None = None
     updated: float | None = None  # when data last came in
 
@@ -210,7 +212,11 @@ class State:
         progress.open, progress.opened_at, progress.asks = True, run.spent, event.asks
         progress.started = progress.started or event.time
         if run.daily:
-            progress.days.append(event.asks)
+            progress.unseen = event.unseen
+            progress.days.append(progress.days[-1] if event.unseen else event.asks)
+
+    def _shown(self, event: Shown) -> None:
+        self.progress.days[-1], self.progress.unseen = self.progress.asks, False
 
     def _told(self, event: Told) -> bool:
         run, timely = self.run, self.progress.open and event.round == self.run.round
@@ -323,8 +329,7 @@ class State:
         else:
             counts = self.counts()
             self.traffic.add(run.round, progress.opened_at, sum(asked for asked, _ in counts.values()), counts)
-            if not run.scarce:
-                self.splits.add(run, {self.names[row]: each for row, each in counts.items()})
+            self.splits.add(run, self.split())
         if self.engine.decision.review and self.design.false_rate is not None:  # it settles arms by their evidence
             allow_for(self.engine, self.series)
         close_round(self.engine)
@@ -375,6 +380,16 @@ class State:
         left_out = self.run.arms if self.run.paired else None
         return {r: [self.arms[r].asked, self.arms[r].told] for r in rows if r != left_out and not self.is_dropped(r)}
 
+    def split(self) -> dict[str, list[float]]:
+        """By arm, what the shares in force should have brought in the open round, and what came."""
+        counts: dict[str, list[float]] = {self.names[row]: list(each) for row, each in self.counts().items()}
+        if self.run.scarce or len(self.progress.days) < 2:
+            return {} if self.run.scarce else counts
+        before, after = (
+            {arm: n for arm, n in asks if not self.is_dropped(self.rows[arm])} for asks in self.progress.days[-2:]
+        )
+        return in_force(before, after, {arm: told for arm, (_, told) in counts.items()})
+
     def owed(self) -> dict[str, int]:
         rows = sorted(self.listed(), key=self.design.places.__getitem__) if self.progress.open else []
         return {self.names[r]: n for r in rows if (n := self.arms[r].asked - self.arms[r].told) > 0}
@@ -395,6 +410,7 @@ class State:
 
 _HANDLERS: dict[type, Any] = {
     Asked: State._asked,
+    Shown: State._shown,
     Told: State._told,
     Closed: State._closed,
     Finished: State._finished,

@@ -14,8 +14,7 @@ from surearm.report.result import Result
 
 
 def split_warnings(state: State) -> list[str]:
-    counts = {} if state.run.scarce else {state.names[row]: each for row, each in state.counts().items()}
-    return state.splits.warnings(state.run, counts, state.progress.finished)
+    return state.splits.warnings(state.run, state.split(), state.progress.finished)
 
 
 def result_of(journal: Journal) -> Result:
