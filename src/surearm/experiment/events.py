@@ -124,6 +124,17 @@ class Dropped:
 
 
 @dataclass(slots=True)
+class Joined:
+    round: int
+    time: float
+    arm: str
+    cost: float
+    left: float  # the part of the plan that was still to come
+    first: int  # the first round that it can have data of
+    key: ClassVar[None] = None
+
+
+@dataclass(slots=True)
 class Calibrated:
     round: int
     time: float
@@ -133,7 +144,7 @@ class Calibrated:
     key: ClassVar[None] = None
 
 
-Event = Asked | Shown | Told | Closed | Finished | Retracted | Failed | Dropped | Calibrated
+Event = Asked | Shown | Told | Closed | Finished | Retracted | Failed | Dropped | Joined | Calibrated
 
 _KINDS: dict[type, str] = {
     Asked: "round",
@@ -144,6 +155,7 @@ _KINDS: dict[type, str] = {
     Retracted: "retract",
     Failed: "failure",
     Dropped: "drop",
+    Joined: "join",
     Calibrated: "bar",
 }
 _TYPES = {kind: event for event, kind in _KINDS.items()}

@@ -28,6 +28,7 @@ from surearm.experiment.events import (
     Event,
     Failed,
     Finished,
+    Joined,
     Observations,
     Retracted,
     Shown,
@@ -98,6 +99,7 @@ class State:
         self.run, self.arms = self.engine.run, self.engine.arms
         self.names, self.rows = [*design.contenders, design.control or ""], design.rows
         self.events = 0
+        self.joins: list[Joined] = []
         self.progress, self.history, self.corrections = Progress(), History(), Corrections()
         self.traffic, self.splits = TrafficLog(self.run.rounds, self.run.budget), Splits()
         self.grades, self.numbering = Grades(design.control), Numbering()
