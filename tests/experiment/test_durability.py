@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import signal
+import threading
 import time
 import traceback
 
@@ -13,6 +14,7 @@ from experiment.helpers import design, events, finish, obey
 
 import surearm as sa
 from surearm.experiment import journal
+from surearm.storage import forks
 from surearm.storage.sql_log import SqlLog
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -97,6 +99,42 @@ def test_writers_take_turns_while_another_reads(location, monkeypatch, writers, 
         total = sum(row.n * row.mean for row in exp.result().arms)
         assert total == pytest.approx(each * sum(range(writers)))
         assert_each_round_issued_once(exp)
+
+
+def test_a_fork_waits_for_another_threads_step(start):
+    exp, inside = start(design(days=3)), threading.Event()
+
+    def step():
+        with exp.journal.lock:
+            inside.set()
+            time.sleep(0.05)
+
+    (thread := threading.Thread(target=step)).start()
+    inside.wait()
+    assert exit_code(fork(lambda: (signal.alarm(20), exp.assign("ann")))) == 0
+    thread.join()
+
+
+def test_a_fork_that_cannot_wait_leaves_the_child_an_error_and_no_hang(start, monkeypatch):
+    monkeypatch.setattr(forks, "_PATIENCE", 0.01)
+    exp, inside, forked = start(design(days=3)), threading.Event(), threading.Event()
+
+    def step():
+        with exp.journal.lock:
+            inside.set()
+            forked.wait()
+
+    def child():
+        signal.alarm(20)
+        with pytest.raises(sa.StorageError, match="was forked"):
+            exp.assign("ann")
+
+    (thread := threading.Thread(target=step)).start()
+    inside.wait()
+    pid = fork(child)
+    forked.set()
+    thread.join()
+    assert (exit_code(pid), exp.assign("ann") in "abc") == (0, True)
 
 
 def test_a_full_disk_is_a_clear_error_and_the_same_object_goes_on(sqlite_path):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from experiment.helpers import events
 
 import surearm as sa
 
@@ -89,6 +90,20 @@ def test_the_run_ends_when_the_items_do():
 def test_guardrails_come_as_columns(sample):
     result = sa.run(design(guardrails=[sa.Guardrail("chars", target=-50, direction="below")]), sample)
     assert (result.arm, result.spent) == ("new", 300)
+
+
+@pytest.mark.parametrize("concurrency", [None, 4])
+@pytest.mark.parametrize("options", [{"rounds": 2}, {"batch": 16}, {"rounds": 1, "control": None}])
+def test_a_grader_of_several_items_gets_each_arms_whole_request(options, concurrency):
+    exp, calls = sa.Experiment(design(**options)), []
+
+    def grade(arm, items):
+        calls.append((exp.round, arm, len(items)))
+        return list(Grader().yielded(arm, items))
+
+    sa.run(exp, grade, concurrency=concurrency)
+    asked = [(event["round"], *ask) for event in events(exp, "round") for ask in event["data"]["asks"]]
+    assert sorted(calls) == sorted(asked)
 
 
 def test_a_sampler_of_the_wrong_shape_is_refused():

@@ -1,3 +1,5 @@
+import asyncio
+import contextvars
 import functools
 import itertools
 import multiprocessing
@@ -82,6 +84,24 @@ def test_calls_run_side_by_side(pooled):
         how = {"executor": pool} if pooled else {"concurrency": 3}
         result = sa.run(design(budget=3, rounds=1), lambda arm, n: all_three.wait(), **how)
     assert sorted(result.means.values()) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("awaited", [False, True])
+@pytest.mark.parametrize("how", ["alone", "concurrency", "executor"])
+def test_calls_see_the_callers_context_variables(how, awaited):
+    model = contextvars.ContextVar("model", default=0)
+
+    def sample(arm, n):
+        return [model.get()] * n
+
+    async def sample_later(arm, n):
+        return sample(arm, n)
+
+    with ThreadPoolExecutor(2) as pool, model.set(7):
+        options = {"alone": {}, "concurrency": {"concurrency": 4}, "executor": {"executor": pool}}[how]
+        arguments = design(budget=12, rounds=1), sample_later if awaited else sample
+        results = sa.run(*arguments, **options), asyncio.run(sa.run_async(*arguments, **options))
+    assert {mean for result in results for mean in result.means.values()} == {7}
 
 
 class Drawing:

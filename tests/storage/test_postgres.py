@@ -19,7 +19,7 @@ def test_tables_are_prefixed_and_live_beside_others(server, postgres_schema, pos
     server.execute("CREATE TABLE events AS SELECT 7 AS x; CREATE TABLE alembic_version AS SELECT 'theirs' AS v")
     create_log(postgres_url.replace("postgresql://", "postgres://"), {})
     tables = server.execute("SELECT tablename FROM pg_tables WHERE schemaname = %s", [postgres_schema])
-    ours = {f"surearm_{name}" for name in ("checkpoints", "events", "experiments", "format", "tails")}
+    ours = {f"surearm_{name}" for name in ("checkpoints", "events", "experiments", "format", "tails", "leases")}
     assert {name for (name,) in tables} == ours | {"events", "alembic_version"}
     assert server.execute("SELECT * FROM events, alembic_version").fetchall() == [(7, "theirs")]
 

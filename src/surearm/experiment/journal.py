@@ -6,7 +6,6 @@ A checkpoint spares opening a stored experiment its whole log. Only the very cod
 import dataclasses
 import hashlib
 import json
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -34,7 +33,6 @@ class Journal:
         self.state = State(design, first)
         # Where it does not matter which round data falls in, a request that a power cut undid is simply made again.
         self.durable_asks = self.state.rounds_matter
-        self.lock = threading.RLock()
         self._sound = False
         self._unsaved = 0
         self._restating = False
@@ -42,14 +40,17 @@ class Journal:
     def __getstate__(self) -> dict[str, Any]:
         if self.stored:
             raise TypeError("a stored experiment cannot be copied or sent to another process; open it there")
-        return {name: value for name, value in vars(self).items() if name != "lock"}
+        return vars(self)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, lock=threading.RLock())
+    @property
+    def lock(self) -> AbstractContextManager[Any]:
+        """The log's own, which a fork waits for."""
+        lock: AbstractContextManager[Any] = self.log.lock
+        return lock
 
     def step(self, write: bool, durable: bool = True) -> AbstractContextManager[Any]:
         """In memory, a step that checks before it changes anything needs no more than its turn."""
-        return self.transaction(write=write, durable=durable) if self.stored else self.lock
+        return self.transaction(write=write, durable=durable) if self.stored else self.log.lock
 
     @contextmanager
     def transaction(self, *, write: bool, durable: bool = True) -> Iterator[None]:

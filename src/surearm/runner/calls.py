@@ -3,26 +3,15 @@
 import heapq
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
 
 from surearm.design import Design
+from surearm.experiment.leases import Call
 
 _CALLS_WITH_CONTROL = 2048  # in a round, about
 _CALLS_IF_LARGE, _LARGE = 512, 100_000  # the same, in a round of more observations than that
 _CALLS_WITHOUT = 1024
 _TURNS = 8  # the calls of each arm in a round: at least so many with a control, and at most without
 _WORKERS = 64  # the most that a round without a control is cut finer for
-
-
-class Call(NamedTuple):
-    arm: str
-    n: int
-    start: int | None = None
-    items: list[Any] | None = None
-
-    def part(self, first: int, n: int) -> Call:
-        start = None if self.start is None else self.start + first
-        return Call(self.arm, n, start, None if self.items is None else self.items[first : first + n])
 
 
 def turns(design: Design, owed: Mapping[str, int], workers: int, largest: int) -> dict[str, int]:
@@ -34,6 +23,12 @@ def turns(design: Design, owed: Mapping[str, int], workers: int, largest: int) -
     total = sum(owed.values())
     calls = max(_CALLS_IF_LARGE if total > _LARGE else _CALLS_WITH_CONTROL, _TURNS * len(owed))
     size = min(largest, -(-total // calls))
+    return {arm: -(-n // size) for arm, n in owed.items()}
+
+
+def batches(owed: Mapping[str, int], runs: int) -> dict[str, int]:
+    """The same for a grader of several items: one each, unless other runs need a share."""
+    size = -(-sum(owed.values()) // (2 * runs - 1))
     return {arm: -(-n // size) for arm, n in owed.items()}
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from surearm.display import paragraph
 from surearm.errors import InputError
+from surearm.experiment.leases import Call
 from surearm.experiment.measuring import Measuring
-from surearm.runner.calls import Call
 
 _TRIES = 3
 _ATTEMPTS = 12  # at least, before an arm that does not work stops the run
@@ -49,8 +49,8 @@ class Failures:
     blocked: an arm seems not to work, so no further call should start before `pause`.
     """
 
-    def __init__(self, measuring: Measuring, size: int, largest: int) -> None:
-        self.size, self.blocked = float(min(size, largest)), False
+    def __init__(self, measuring: Measuring, largest: int) -> None:
+        self.size, self.blocked = float(largest), False
         self._measuring, self._largest = measuring, largest
         self._arms: dict[str, _Trouble] = {}
         self._latest: dict[str, BaseException] = {}  # the errors of this request

@@ -1,56 +1,78 @@
-"""The one loop: ask, make the calls, record each answer."""
+"""The one loop: ask, claim and make the calls, record each answer."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from surearm.display import paragraph
 from surearm.errors import MeasurementError
 from surearm.experiment.experiment import Experiment
+from surearm.experiment.leases import Call
 from surearm.experiment.measuring import Measuring, Request
 from surearm.progress import progress
-from surearm.runner.calls import Call, interleave, turns
+from surearm.runner.calls import batches, interleave, turns
 from surearm.runner.failures import Failures
 from surearm.runner.samplers import Sampler
 from surearm.runner.workers import Answer, Workers
 
-_FIRST_BATCH = 8  # items in a call, until some calls have worked
+_POLL = 0.004, 0.5  # seconds between two looks while other runs hold all the work: a tenth of the wait, within these
+_NOTICE = 10.0  # seconds of such a wait after which the user is told, once
 
 
 class Runner:
     def __init__(
         self, experiment: Experiment, sampler: Sampler, workers: Workers, retry_on: Iterable[type[Exception]] = ()
     ) -> None:
-        self._design, self._measuring = experiment.design, Measuring(experiment, sampler.units)
+        self._measuring = Measuring(experiment, sampler.units)
         self._sampler, self._workers = sampler, workers
         self._retried: tuple[type[Exception], ...] = (MeasurementError, *retry_on)
-        first = sampler.largest if self._design.items is None else _FIRST_BATCH
-        self._failures = Failures(self._measuring, first, sampler.largest)
-        self._round = 0
+        self._failures = Failures(self._measuring, sampler.largest)
+        self._round, self._noticed = 0, False
 
     def finish(self) -> None:
-        for note in self._design.notes:
+        for note in self._measuring.design.notes:
             print(paragraph(note), file=sys.stderr)
         self._spent, budget = self._measuring.progress()
-        try:
-            with progress("Measuring", max(budget - self._spent, 1e-9)) as self._advance:
-                while (request := self._measuring.request()).owed:
-                    self._round = request.round
-                    self._measure(self._calls(request))
-                    if seconds := self._failures.pause(self._round):
-                        self._workers.pause(seconds)
-        except BaseException as error:
-            self._salvage(wait=isinstance(error, Exception))
-            raise
-        finally:
-            self._workers.close()
+        with self._measuring.lease.held(), closing(self._workers):
+            try:
+                with progress("Measuring", max(budget - self._spent, 1e-9)) as self._advance:
+                    self._loop()
+            except BaseException as error:
+                self._salvage(wait=isinstance(error, Exception))
+                raise
+
+    def _loop(self) -> None:
+        idle_since = None
+        while (request := self._measuring.request()).owed:
+            self._round = request.round
+            self._show_progress()
+            busy = self._measure(self._calls(request))
+            self._measuring.lease.clear()
+            idle_since = None if busy else idle_since or time.monotonic()
+            if seconds := self._failures.pause(self._round) if idle_since is None else self._wait(idle_since):
+                self._workers.pause(seconds)
+
+    def _wait(self, since: float) -> float:
+        waited = time.monotonic() - since
+        if waited > _NOTICE and not self._noticed:
+            self._noticed = True
+            print("Waiting for other runs, which have claimed the rest of this round.", file=sys.stderr)
+        return min(max(waited / 10, _POLL[0]), _POLL[1])
+
+    def _show_progress(self) -> None:
+        before, self._spent = self._spent, self._measuring.progress()[0]
+        self._advance(self._spent - before)
 
     def _calls(self, request: Request) -> Iterable[Call]:
-        design, owed = self._design, request.owed
+        design, owed, runs = self._measuring.design, request.owed, self._measuring.lease.runs
         work = {arm: self._work(request, arm, n) for arm, n in owed.items()}
         if sum(owed.values()) == 1:
             return work.popitem()[1]
-        counts = turns(design, owed, self._workers.width(design.batch), self._sampler.largest)
+        if self._sampler.batched:
+            counts = batches(owed, runs)
+        else:
+            counts = turns(design, owed, runs * self._workers.width(design.batch), self._sampler.largest)
         return interleave(work, owed, counts, f"{design.seed} {request.round} {self._spent}")
 
     def _work(self, request: Request, arm: str, n: int) -> list[Call]:
@@ -66,9 +88,11 @@ class Runner:
             n -= work[-1].n
         return work
 
-    def _measure(self, calls: Iterable[Call]) -> None:
-        sampler, workers = self._sampler, self._workers
-        for call in self._due(calls):
+    def _measure(self, calls: Iterable[Call]) -> bool:
+        """Returns whether any call was left for this run."""
+        sampler, workers, due, busy = self._sampler, self._workers, self._due(calls), False
+        while call := self._measuring.claim(self._round, due):
+            busy = True
             if answer := workers.start(call, sampler.task(call)):
                 self._settle(call, answer)
             else:
@@ -76,6 +100,7 @@ class Runner:
                     self._settle(earlier, answer)
         for earlier, answer in workers.answers(withdraw=lambda: self._failures.blocked):
             self._settle(earlier, answer)
+        return busy
 
     def _due(self, calls: Iterable[Call]) -> Iterator[Call]:
         """Calls no larger than failures allow, while they are wanted: someone else may advance or drop meanwhile."""
@@ -90,12 +115,12 @@ class Runner:
                 made += size
 
     def _settle(self, call: Call, answer: Answer) -> None:
+        self._measuring.lease.drop(call)
         for part, outcome in self._sampler.outcomes(call, *answer):
             if not isinstance(outcome, BaseException):
                 self._failures.worked(self._round, part)
-                self._measuring.record(self._round, part.arm, outcome, part.n, start=part.start, items=part.items)
-                before, self._spent = self._spent, self._measuring.progress()[0]
-                self._advance(self._spent - before)
+                self._measuring.record(self._round, part, outcome)
+                self._show_progress()
             elif not isinstance(outcome, self._retried):
                 raise outcome
             elif part.n and self._measuring.wanted(self._round, part.arm):

@@ -8,10 +8,9 @@ from typing import Any
 
 from surearm.design import Design
 from surearm.errors import InputError, MeasurementError
-from surearm.runner.calls import Call
+from surearm.experiment.leases import Call
 
 _LARGEST_BLOCK = 10_000_000
-_LARGEST_BATCH = 64  # items in one call, whose grades a kill would lose
 
 
 class Sampler:
@@ -34,7 +33,8 @@ class Sampler:
         self.units: dict[str, str] = getattr(read, "units", {})
         self.numbered = not test_set and "start" in names
         self._single = read is not None or (test_set and "items" not in names[:2])
-        self.largest = 1 if self._single else _LARGEST_BATCH if test_set else _LARGEST_BLOCK
+        self.largest = 1 if self._single else _LARGEST_BLOCK
+        self.batched = test_set and not self._single
         self._columns = design.columns
 
     def task(self, call: Call) -> Callable[[], Any]:

@@ -1,6 +1,7 @@
 """Where calls are made: in this thread, on an event loop, in threads of our own, or on a user's executor."""
 
 import asyncio
+import contextvars
 import functools
 import os
 import queue
@@ -9,12 +10,12 @@ import threading
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, InterpreterPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from surearm.errors import InputError, SurearmError
-from surearm.runner.calls import Call
+from surearm.experiment.leases import Call
 from surearm.runner.copies import watching
 
 Answer = tuple[Any, BaseException | None]
@@ -58,9 +59,8 @@ class Workers:
         """Return the answer if it is there at once."""
         self._check()
         if self._executor is not None:
-            future: Future[Any] = self._executor.submit(
-                _attempt, task, uuid.uuid4().hex, call.start is None and call.items is None
-            )
+            watch = call.start is None and call.items is None
+            future: Future[Any] = _submit(self._executor, _attempt, task, uuid.uuid4().hex, watch)
         elif (self.concurrency or 1) > 1:
             self._threads = self._threads or ThreadPoolExecutor(self.limit)
             future = _on_loop(_in_thread(self._threads, task), self._loop)
@@ -171,8 +171,15 @@ def _attempt(task: Callable[[], Any], unique: str, watch: bool) -> tuple[Any, ..
     return answer, error, *marks
 
 
+def _submit[T](executor: Executor, work: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Context variables go along to a thread. They cannot be sent any further."""
+    if isinstance(executor, ThreadPoolExecutor) and not isinstance(executor, InterpreterPoolExecutor):
+        return executor.submit(contextvars.copy_context().run, work, *arguments)
+    return executor.submit(work, *arguments)
+
+
 async def _in_thread(threads: Executor, task: Callable[[], Any]) -> Answer:
-    answer, error = await asyncio.wrap_future(threads.submit(_answer, task))
+    answer, error = await asyncio.wrap_future(_submit(threads, _answer, task))
     return await _awaited(answer) if hasattr(answer, "__await__") else (answer, error)
 
 

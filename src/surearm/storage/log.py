@@ -1,11 +1,11 @@
 """What an experiment needs from storage, and the same in memory."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from surearm.errors import InputError
+from surearm.storage.forks import Guarded
 
 
 class Entry(NamedTuple):
@@ -22,6 +22,10 @@ class Log(Protocol):
     """Events numbered 1, 2, 3... under a fixed header. Every call but `close` happens inside a transaction."""
 
     header: dict[str, Any]
+
+    @property
+    def lock(self) -> AbstractContextManager[Any]:
+        """What a thread holds during a transaction. It may take it before."""
 
     def transaction(self, *, write: bool, durable: bool = True) -> AbstractContextManager[None]:
         """Take a turn among the writers and commit durably, or read one consistent state.
@@ -45,6 +49,14 @@ class Log(Protocol):
     def save_checkpoint(self, covered: int, state: Any) -> None:
         """Replace the checkpoint with a JSON `state`."""
 
+    def leases(self) -> dict[str, Any]:
+        """What each run has said of its work, by the run's name. Leases are no part of the experiment's record."""
+
+    def save_lease(self, name: str, data: Any, seconds: float) -> None:
+        """Add or replace a lease, with JSON `data`. It expires after so many seconds by the database's clock."""
+
+    def end_lease(self, name: str) -> None: ...
+
     def close(self) -> None:
         """Release the connection. A later transaction takes a new one."""
 
@@ -53,25 +65,23 @@ def key_taken(key: str) -> InputError:
     return InputError(f"The key {key!r} is already in this experiment.")
 
 
-class MemoryLog:
+class MemoryLog(Guarded):
     """A `Log` that holds what it is given without copying it. `append` also works outside a transaction."""
 
     def __init__(self, header: dict[str, Any]) -> None:
+        super().__init__()
         self.header = header
         self.entries: list[Any] = []
         self._numbers: dict[str, int] = {}
         self._checkpoint: tuple[int, Any] | None = None
-        self._turn = threading.RLock()
+        self._leases: dict[str, Any] = {}  # which never expire, since their runs share the process
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_turn"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _turn=threading.RLock())
+        return super().__getstate__() | {"_leases": {}}
 
     @contextmanager
     def transaction(self, *, write: bool, durable: bool = True) -> Iterator[None]:
-        with self._turn:
+        with self.lock:
             length, checkpoint = len(self.entries), self._checkpoint
             try:
                 yield
@@ -101,6 +111,15 @@ class MemoryLog:
 
     def save_checkpoint(self, covered: int, state: Any) -> None:
         self._checkpoint = covered, state
+
+    def leases(self) -> dict[str, Any]:
+        return self._leases
+
+    def save_lease(self, name: str, data: Any, seconds: float) -> None:
+        self._leases[name] = data
+
+    def end_lease(self, name: str) -> None:
+        self._leases.pop(name, None)
 
     def close(self) -> None:
         pass

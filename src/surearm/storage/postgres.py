@@ -19,16 +19,16 @@ _UNAMBIGUOUS = re.compile(r"postgresql://([^@/?]*@)?[^@]*")
 _EXACT = "SET LOCAL extra_float_digits = 3"
 _BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_EXACT}"
 # Read committed, so that a writer who waited for the row lock sees what its holder wrote.
-_BEGIN_WRITE = (
-    f"BEGIN ISOLATION LEVEL READ COMMITTED; {_EXACT}; "
-    "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
-)
+_BEGIN_WRITE = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_EXACT}"
+_DURABLE = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+_HASTY = "SET LOCAL synchronous_commit = off"
 _READ_ONLY_STATES = ("25006", "42501")  # read_only_sql_transaction, insufficient_privilege
 
 
 class Postgres:
     row_lock = " FOR UPDATE OF tail"
     schema_lock = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'surearm')})"
+    clock = "extract(epoch FROM clock_timestamp())"
     find_table = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
     lasting = True
 
@@ -56,7 +56,7 @@ class Postgres:
         return self.connection is None or self.connection.closed
 
     def begin(self, *, write: bool, durable: bool) -> None:
-        self.connection.execute(_BEGIN_WRITE if write else _BEGIN_READ)
+        self.connection.execute(f"{_BEGIN_WRITE}; {_DURABLE if durable else _HASTY}" if write else _BEGIN_READ)
 
     def end(self, *, commit: bool) -> None:
         self.connection.commit() if commit else self.connection.rollback()

@@ -1,9 +1,7 @@
 """One connection to a database: its transactions, its errors, and its life across forks and at exit."""
 
-import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
@@ -11,6 +9,7 @@ from multiprocessing.util import Finalize
 from typing import Any, Protocol
 
 from surearm.errors import StorageError
+from surearm.storage.forks import Guarded
 
 LOCK_WAIT_SECONDS = 600.0
 
@@ -35,6 +34,7 @@ class Backend(Protocol):
     engine: dict[str, Any]  # what SQLAlchemy's create_engine needs, for migrations
     row_lock: str  # ends a SELECT that takes the writer's turn on the rows of the table `tail`
     schema_lock: str  # a statement that waits for others who are creating or migrating
+    clock: str  # an expression for the present, in Unix seconds
     find_table: str  # a SELECT that has a row if there is a table of the name given
     errors: tuple[type[Exception], ...]
     connection: Any
@@ -63,18 +63,17 @@ class Backend(Protocol):
     def explain(self, error: Exception) -> str: ...
 
 
-class Session:
+class Session(Guarded):
     def __init__(self, backend: Backend) -> None:
+        super().__init__()
         self.backend = backend
         self._release: Callable[[], object] | None = None  # None without a connection
-        self._turn = threading.RLock()
         self._writing: bool | None = None  # None between transactions
-        _sessions.add(self)
 
     @contextmanager
     def transaction(self, first: Callable[[], object], *, write: bool, durable: bool = True) -> Iterator[None]:
         """A transaction that starts with `first`, which is repeated if the database was busy or had hung up."""
-        with self._turn:
+        with self.lock:
             if self._writing is not None:
                 raise RuntimeError("Transactions do not nest.")
             try:
@@ -111,7 +110,12 @@ class Session:
         return self.call(self.backend.execute, statement, values)
 
     def close(self) -> None:
-        with self._turn:
+        with self.lock:
+            self._disconnect()
+
+    def before_fork(self) -> None:
+        """A child would share its parent's socket, or believe that it held its SQLite locks and so lose writes."""
+        if self._writing is None:
             self._disconnect()
 
     def _begin(self, first: Callable[[], object], write: bool, durable: bool) -> None:
@@ -156,7 +160,7 @@ class Session:
 
     def _connect(self) -> None:
         # Unlike weakref.finalize, this also runs when a multiprocessing worker ends, and never in a forked copy.
-        self._release = Finalize(self, _release, (self.backend, self._turn), exitpriority=0)
+        self._release = Finalize(self, _release, (self.backend, self.lock), exitpriority=0)
         try:
             self.backend.connect()
         except BaseException:
@@ -181,27 +185,3 @@ def _release(backend: Backend, turn: threading.RLock) -> None:
             backend.disconnect()
         finally:
             turn.release()
-
-
-# A child would share its parent's socket, or believe that it held its parent's SQLite locks and so lose writes.
-# Every session therefore disconnects before a fork and stays out of transactions until it is over.
-_sessions: weakref.WeakSet[Session] = weakref.WeakSet()
-_paused: dict[int, list[Session]] = {}
-
-
-def _before_fork() -> None:
-    paused = _paused[threading.get_ident()] = []
-    for session in list(_sessions):
-        if session._turn.acquire(timeout=5):
-            paused.append(session)
-            if session._writing is None:
-                session._disconnect()
-
-
-def _after_fork() -> None:
-    for session in _paused.pop(threading.get_ident(), []):
-        session._turn.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

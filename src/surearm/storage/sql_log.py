@@ -10,7 +10,7 @@ import json
 import math
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -28,6 +28,12 @@ APPEND = f"INSERT INTO surearm_events (experiment, number, {EVENT_COLUMNS}, chec
 _HEADER = "id, name, header FROM surearm_experiments WHERE name = ?"
 _EVENTS = f"experiment, number, {EVENT_COLUMNS} FROM surearm_events WHERE experiment = ?"
 _CHECKPOINT = "SELECT covered, state, checksum FROM surearm_checkpoints WHERE experiment = ?"
+_SAVE_LEASE = """
+INSERT INTO surearm_leases (expires, experiment, name, data, checksum) VALUES ({} + ?, ?, ?, ?, ?)
+ON CONFLICT (experiment, name) DO UPDATE SET expires = excluded.expires, data = excluded.data,
+checksum = excluded.checksum
+"""
+_END_LEASES = "DELETE FROM surearm_leases WHERE experiment = ? AND"
 _JSON = json.JSONEncoder(allow_nan=False, separators=(",", ":"))
 
 
@@ -108,6 +114,11 @@ class SqlLog:
     def __repr__(self) -> str:
         return f"<log of {self._name!r} in {self._label}>"
 
+    @property
+    def lock(self) -> AbstractContextManager[Any]:
+        lock: AbstractContextManager[Any] = self._session.lock
+        return lock
+
     @contextmanager
     def transaction(self, *, write: bool, durable: bool = True) -> Iterator[None]:
         with self._session.transaction(lambda: self._enter(write), write=write, durable=durable):
@@ -161,6 +172,19 @@ class SqlLog:
         self._session.execute(
             "INSERT INTO surearm_checkpoints (experiment, covered, state, checksum) VALUES (?, ?, ?, ?)", *row
         )
+
+    def leases(self) -> dict[str, Any]:
+        rows = self._session.execute("SELECT name, data, checksum FROM surearm_leases WHERE experiment = ?", self._id)
+        return {name: json.loads(data) for name, data, stored in rows if stored == checksum(self._id, name, data)}
+
+    def save_lease(self, name: str, data: Any, seconds: float) -> None:
+        self._session.execute(_SAVE_LEASE.format(self._backend.clock), seconds, *sealed(self._id, name, to_json(data)))
+
+    def end_lease(self, name: str) -> None:
+        self._session.execute(f"{_END_LEASES} name = ?", self._id, name)
+
+    def end_expired_leases(self) -> None:
+        self._session.execute(f"{_END_LEASES} expires < {self._backend.clock}", self._id)
 
     def close(self) -> None:
         self._session.close()

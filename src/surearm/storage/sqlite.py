@@ -40,6 +40,7 @@ Purpose = Literal["look", "use", "create"]  # A look changes no byte of the data
 
 class SQLite:
     row_lock = schema_lock = ""  # BEGIN IMMEDIATE has locked the whole file
+    clock = "(julianday('now') - 2440587.5) * 86400"
     find_table = "SELECT 1 FROM sqlite_master WHERE name = ?"
     # SQLite's message about a damaged schema quotes it, and need not be UTF-8.
     errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError, UnicodeDecodeError)

@@ -1,10 +1,10 @@
-"""A tell may have a further field, and what format 1 wrote takes today's shape. Damaged rows are left as they are."""
+"""Leases, and further fields of events. What format 1 wrote takes today's shape; damaged rows are left as they are."""
 
 import json
 from contextlib import suppress
 
 from alembic import op
-from sqlalchemy import text
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, Text, text
 
 from surearm.storage.migrations.content import upgraded_events, upgraded_header
 from surearm.storage.sql_log import EVENT_COLUMNS, checksum, from_row, to_json
@@ -22,6 +22,14 @@ _SET_HEADER = "UPDATE surearm_experiments SET header = :header, checksum = :chec
 
 
 def upgrade() -> None:
+    op.create_table(
+        "surearm_leases",
+        Column("experiment", BigInteger, ForeignKey("surearm_experiments.id", ondelete="CASCADE"), primary_key=True),
+        Column("name", Text, primary_key=True),
+        Column("expires", Double, nullable=False),
+        Column("data", Text, nullable=False),
+        Column("checksum", BigInteger, nullable=False),
+    )
     connection = op.get_bind()
     for id, name, header, seal in connection.execute(text(_HEADERS)).all():
         with suppress(TypeError, ValueError):
