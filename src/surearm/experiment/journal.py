@@ -14,7 +14,7 @@ lazy from importlib.metadata import version
 
 from surearm.certificate.order import Series
 from surearm.design import Design
-from surearm.experiment.events import Asked, Calibrated, Event, Told, decode, encode
+from surearm.experiment.events import Asked, Calibrated, Event, Joined, Told, decode, encode
 from surearm.experiment.state import State
 from surearm.storage.log import Log, MemoryLog
 
@@ -24,11 +24,11 @@ _PARTS = ("progress", "history", "corrections", "traffic", "splits", "grades", "
 
 
 class Journal:
-    """`first` is the calibration that the experiment was created with, if it has needed one."""
+    """`origin` is the design that the experiment was created with, and `first` its calibration, if it needed one."""
 
     def __init__(self, log: Log, design: Design, first: Calibrated | None) -> None:
         self.log: Any = log  # in memory it holds events as they are, and in a database encoded
-        self.design, self.first = design, first
+        self.origin, self.first = design, first
         self.stored = not isinstance(log, MemoryLog)
         self.state = State(design, first)
         # Where it does not matter which round data falls in, a request that a power cut undid is simply made again.
@@ -47,6 +47,11 @@ class Journal:
         """The log's own, which a fork waits for."""
         lock: AbstractContextManager[Any] = self.log.lock
         return lock
+
+    @property
+    def design(self) -> Design:
+        """With the arms that have joined."""
+        return self.state.design
 
     def step(self, write: bool, durable: bool = True) -> AbstractContextManager[Any]:
         """In memory, a step that checks before it changes anything needs no more than its turn."""
@@ -115,11 +120,11 @@ class Journal:
 
     def _refold(self) -> None:
         events = self.events()
-        self.state, self._unsaved = State.of_log(self.design, self.first, events), len(events)
+        self.state, self._unsaved = State.of_log(self.origin, self.first, events), len(events)
 
     def _catch_up(self) -> None:
         if not self._sound:
-            self.state, self._unsaved = State(self.design, self.first), 0
+            self.state, self._unsaved = State(self.origin, self.first), 0
             if saved := self.log.checkpoint():
                 thaw(self.state, *saved)
             self._sound = True
@@ -154,7 +159,7 @@ def _plain(value: Any) -> Any:
 
 def freeze(state: State) -> dict[str, str]:
     """The state is text within the JSON, since it may hold infinities."""
-    saved = {name: getattr(state, name) for name in (*_PARTS, "engine", "series", "calibration", "stale")}
+    saved = {name: getattr(state, name) for name in (*_PARTS, "engine", "series", "calibration", "stale", "joins")}
     return {"release": RELEASE, "state": json.dumps(saved, separators=(",", ":"), default=_plain)}
 
 
@@ -163,6 +168,8 @@ def thaw(state: State, covered: int, checkpoint: Any) -> None:
     if not isinstance(checkpoint, dict) or checkpoint.get("release") != RELEASE:
         return
     saved = json.loads(checkpoint["state"])
+    for values in saved["joins"]:
+        state.apply(0, Joined(*values))
     *rows, (claims, rivals, cells) = saved["engine"]
     state.engine.race.cells[:] = cells
     records: Any
