@@ -253,7 +253,7 @@ class Design:
                 raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
             asked.model.settings(question.scored)
         if self.goal == "best":
-            if self.relative_within and self.within >= 1:
+            if self.in_fractions and self.within >= 1:
                 raise InputError(f"with relative, within is a fraction (0.05 for 5%), not {self.within:g}")
             if self.model.binary and self.within >= 1:
                 raise InputError(f"between rates, within is under 1 (0.02 for 2 points), not {self.within:g}")
@@ -311,7 +311,8 @@ class Design:
         return self.goal != "best" or self.control is not None or not isinstance(self.target, _Derived)
 
     @property
-    def relative_within(self) -> bool:
+    def in_fractions(self) -> bool:
+        """Whether a margin and `within` are fractions of a mean."""
         return self.relative or self.metric.log
 
     @cached_property
@@ -326,12 +327,16 @@ class Design:
         paired, sigma = self.items is not None, getattr(self.model, "sigma", None)
         learnt = paired or self.metric.derived or not (sigma or self.model.binary)
         model = Gaussian() if learnt else Gaussian(sigma) if sigma else self.model
-        sign, relative = self.stated[0].sign, self.relative_within
+        sign, relative = self.stated[0].sign, self.in_fractions
         return Question(self.metric, model, self.model.binary, -self.within, sign, True, relative, paired)
 
     @property
     def question(self) -> Question:
         return self.questions[0]
+
+    @property
+    def outcome(self) -> Question:
+        return self.stated[0]
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

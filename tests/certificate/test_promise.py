@@ -126,11 +126,6 @@ def test_the_order_of_the_items_changes_no_verdict(same):
     assert bounds[0] == pytest.approx(bounds[1])
 
 
-def test_a_rejection_says_so():
-    result = sa.analyze(table(old=[10] * 300, new=[13] * 300), control="old", direction="below")
-    assert (result.decision, dict(wording.summary(result))["Ruled out"]) == ("rejected", "'new' falls short.")
-
-
 def test_a_hang_in_a_third_arm_blocks_no_winner():
     old, new, third = np.random.default_rng(0).normal([[100], [90], [100]], 5, (3, 200))
     third[0] = 30_000

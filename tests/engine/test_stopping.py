@@ -71,4 +71,4 @@ def test_a_live_experiment_stops_and_says_why(mean, certified):
     result = sa.run(stopping(4, 4_000, "optimistic"), lambda arm, n: rng.normal(mean, 1, n))
     assert (result.done, result.certified, result.hopeless) == (True, certified, not certified)
     assert result.spent < 800
-    assert ("no arm is likely to pass" in " ".join(str(result).lower().split())) != certified
+    assert result.decision == ("certified" if certified else "rejected")

@@ -106,9 +106,8 @@ def test_without_a_certificate_it_says_what_is_ruled_out_and_what_would_settle_i
     found = facts(told(means(a=71, b=60, c=70), target=70))
     assert found["Ruled out"].startswith("'b' falls short. No arm is likely to do better than 73.0.")
     assert "'a' needs about 440 more observations (it has 100)" in found["Next"]  # (2.33 * 10 / 1)^2 in all
-    found = facts(told(means(a=80, b=90), target=70, direction="below"))
-    assert found["Ruled out"] == "Every arm falls short. No arm is likely to do better than 78.0."
-    assert "would not certify 'a'" in found["Next"]
+    rejected = told(means(a=80, b=90), target=70, direction="below")
+    assert rejected.verdict == "Rejected: every arm misses the target of 70, with a mean of at least 78.0."
 
 
 def test_a_barely_measured_arm_is_not_ruled_out():
@@ -120,8 +119,9 @@ def test_guardrails_are_reported_and_blamed_only_when_they_are_in_the_way():
     held = guarded(a=(80, 300), b=(60, 300))
     assert held.verdict == "Certified: arm 'a' has a mean above 70. The guardrail held."
     assert facts(held)["Guardrail"] == "chars held for 'a': 300 (290 to 317). It must stay below 350."
-    for blocked in (guarded(a=(80, 400), b=(68, 300)), guarded(a=(80, 345)), guarded(a=(71, 400))):
+    for blocked in (guarded(a=(80, 400), b=(68, 300)), guarded(a=(80, 345))):
         assert blocked.verdict.endswith("The guardrail on chars stands in the way of 'a', which otherwise looks good.")
+    assert guarded(a=(71, 400)).verdict == "Rejected: 'a' breaks the guardrail on chars."
     assert "chars is broken for 'a'" in facts(guarded(a=(80, 400)))["Guardrail"]
     assert "chars is not shown to hold" in facts(guarded(a=(80, 345)))["Guardrail"]
     assert "in the way" not in guarded(a=(71, 300), b=(60, 400)).verdict

@@ -84,6 +84,8 @@ def unseen_surprise(claim: Claim, sample: Evidence, control: Evidence, more: int
     level = abs(claim.origin + claim.sign * (sample.mean + claim.paired * control.mean))
     if claim.zero_one:
         reach = 1.0
+    elif claim.logs:
+        reach = math.log(_WORST_LEVEL)
     elif claim.sign > 0 and (control.mean if claim.within_rounds or claim.paired else claim.origin) > 0:
         reach = max(level, claim.high)
     else:

@@ -10,9 +10,8 @@ import numpy as np
 
 from surearm.certificate.bars import any_time_bar
 from surearm.certificate.decide import CERTIFIED, REASONS, passes
-from surearm.certificate.evidence import earned_score
+from surearm.certificate.rejection import failed_claim, rate_per_claim, turn_round
 from surearm.core.contrast import sign_in_doubt
-from surearm.core.scores import refresh
 from surearm.core.state import Engine, Race
 from surearm.design import Design
 from surearm.stats.moments import Joint, Summary
@@ -73,28 +72,27 @@ class Judgement:
     def outcome(self) -> str:
         if self.passed:
             return "certified"
-        rows = [i for i in range(self.engine.run.arms) if not self.engine.evidence[i].excluded]
-        return "rejected" if self.finished and all(map(self._falls_short, rows)) else "undecided"
+        return "rejected" if self.finished and all(self.failed(i) >= 0 for i in self.standing) else "undecided"
 
-    def _falls_short(self, i: int) -> bool:
-        """Whether the arm is shown to fail some claim. A rule leaves an arm just when it looks bad, as a person may end
-        the experiment, so only a plan that was fixed and kept is spared the bar that holds at any time."""
-        run, arms, claims, evidence, decision, _ = self.engine
-        rate = (decision.false_rate or 0.05) / run.claims
-        fixed = not (run.stop_early or (decision.adaptive and run.arms > 1) or arms[i].missing or arms[i].unplanned)
-        bar = score_beyond(rate / 2) if fixed else any_time_bar(arms[i].count, rate)
-        judged = (m for m, claim in enumerate(claims) if claim.binding and not evidence[claim.first + i].part_of_a_week)
-        return arms[i].size > 0 and any(earned_score(self.opposite, m, i) > bar for m in judged)
+    @property
+    def standing(self) -> list[int]:
+        """The rows of the contenders that are not dropped."""
+        return [i for i in range(self.engine.run.arms) if not self.engine.evidence[i].excluded]
+
+    def rejection_bar(self, i: int) -> float:
+        """A rule leaves an arm just when it looks bad, as a person may end the experiment, so only a plan that was
+        fixed and kept is spared the bar that holds at any time."""
+        run, arm, rate = self.engine.run, self.engine.arms[i], rate_per_claim(self.engine)
+        steered = run.stop_early or (self.engine.decision.adaptive and run.arms > 1)
+        fixed = self.finished and not (steered or arm.missing or arm.unplanned)
+        return score_beyond(rate / 2) if fixed else any_time_bar(arm.count, rate)
+
+    def failed(self, i: int) -> int:
+        """The first claim that the arm is shown to fail, or -1."""
+        return failed_claim(self.opposite, i, self.rejection_bar(i))
 
     @cached_property
     def opposite(self) -> Engine:
         """The same data, as evidence that arms fall short."""
-        engine = copied(self.engine)
-        for claim in engine.claims:
-            claim.sign, claim.margin, claim.prior_sum = -claim.sign, -claim.margin, -claim.prior_sum
-            claim.rate, claim.low, claim.high = 1 - claim.rate, -claim.high, -claim.low
-        for sample in engine.evidence:
-            sample.mean, sample.m3 = -sample.mean, -sample.m3
-            sample.gap_sum, sample.control_sum = -sample.gap_sum, -sample.control_sum
-        refresh(engine)
+        turn_round(engine := copied(self.engine))
         return engine

@@ -99,10 +99,19 @@ class Limits:
             pairs, steps = Joint(n, turn * mean, m2, turn * m3), margins(claim, sample, control, True)
             return turn * found_or_endless(falls_at(refolded, pairs, turn * question.target, *steps), claim)
 
+    def at_best(self, i: int) -> float:
+        """What an arm that fails the claim is at most as good as."""
+        return self._limit(self.judgement.opposite, i, self.judgement.rejection_bar(i))
+
     def more_needed(self) -> float | None:
         """About how many more observations of the recommended arm would do, if they were like those so far."""
-        i, needed, evidence = self.engine.decision.arm, self.needed(), self.engine.evidence
-        rows = self.claim.first + i, self.claim.control
+        return self._more(self.engine, self.engine.decision.arm, self.needed())
+
+    def more_to_reject(self, i: int) -> float | None:
+        return self._more(self.judgement.opposite, i, self.judgement.rejection_bar(i)) if self.claim.binding else None
+
+    def _more(self, engine: Engine, i: int, needed: float) -> float | None:
+        rows, evidence = (self.claim.first + i, self.claim.control), engine.evidence
         seen = [evidence[row] for row in rows]
 
         def shortfall(_: None, log_growth: float) -> float:
@@ -110,9 +119,9 @@ class Limits:
                 for name in _SUMS:
                     setattr(evidence[row], name, getattr(sample, name) * math.exp(log_growth))
                 evidence[row].count = round(evidence[row].count)
-            return needed - earned_score(self.engine, self.m, i)
+            return needed - earned_score(engine, self.m, i)
 
-        with self._trying(self.engine, i):
+        with self._trying(engine, i):
             if seen[0].effect <= 0 or shortfall(None, math.log(_MOST_GROWTH)) > 0:
                 return None
             if shortfall(None, 0.0) <= 0:

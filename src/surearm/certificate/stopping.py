@@ -1,7 +1,8 @@
-"""Whether to stop early: for a certificate, or because none is within reach."""
+"""Whether to stop early: for a certificate, for a rejection, or because neither is within reach."""
 
 from surearm.certificate.decide import decide
 from surearm.certificate.evidence import discount
+from surearm.certificate.rejection import rejects_at_any_time, spend_to_reject
 from surearm.core.kernel import kernel
 from surearm.core.state import Arm, Engine
 from surearm.rules.steps import in_first_week, prospect, room, worth
@@ -22,15 +23,33 @@ def may_pass(engine: Engine, arm: Arm) -> bool:
 
 
 @kernel
-def give_up_if_hopeless(engine: Engine) -> None:
+def _has_hope(engine: Engine) -> bool:
     run = engine.run
-    if in_first_week(run):
-        return
     for _ in range(run.arms):
         if may_pass(engine, engine.arms[run.hopeful]):
-            return
+            return True
         run.hopeful = (run.hopeful + 1) % run.arms
-    run.finished = run.hopeless = engine.decision.early = True
+    return False
+
+
+@kernel
+def give_up_if_hopeless(engine: Engine) -> None:
+    """Stop on a rejection. Where no arm may pass, one arm's share of what is left may still go to reaching one."""
+    run, decision = engine.run, engine.decision
+    if in_first_week(run):
+        return
+    hope = _has_hope(engine)
+    run.grace = 0 if hope else run.grace or run.spent + (run.budget - run.spent) // run.arms
+    needed, spare = 0.0, max(0, run.grace - run.spent)
+    for turn in range(run.arms):
+        i = (run.hopeful + turn) % run.arms
+        needed += 0.0 if engine.evidence[i].excluded else spend_to_reject(engine, i)
+        if needed > spare:
+            break
+    decision.rejected = needed == 0 and rejects_at_any_time(engine)
+    next_round = (run.budget - run.spent) // max(1, run.rounds - run.round) if run.rounds else run.batch
+    if decision.rejected or (not hope and max(needed, float(next_round)) > spare):
+        run.finished = run.hopeless = decision.early = True
 
 
 @kernel

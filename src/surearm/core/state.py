@@ -83,6 +83,7 @@ class Claim:
     prior_sum: float = 0.0  # lambda times the prior mean
     rate: float = 0.0  # of 0/1 outcomes: an oriented mean plus this is the rate of the good outcome
     pooled: bool = False  # an arm's score depends on the other arms
+    logs: bool = False  # the values are logarithms
     blind: bool = True  # pooling has found no spread yet
     rarity: float = 0.0  # the squared skew that the arms show towards bad values
     worst: float = 0.0  # about how far under their means the rare bad values lie
@@ -158,6 +159,7 @@ class Run:
     pooled_at: int = 0
     next_look: int = 0
     hopeful: int = 0  # the arm that could still pass at the last look
+    grace: int = 0  # once none can, the spend up to which a rejection is still sought
     best: int = -1  # the arm that the goal would choose now, where it has a choice to make
     finished: bool = False
     hopeless: bool = False
@@ -193,6 +195,7 @@ class Decision:
     adaptive: bool
     calibrating: bool = False  # never stop, and keep the peak
     early: bool = False  # the experiment would end before its plan does
+    rejected: bool = False  # it stopped early because every arm fell short
     settled: bool = True  # the goal has no reason to go on, once it has a certificate
     leader: int = -1
     arm: int = -1  # the recommended one

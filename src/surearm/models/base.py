@@ -32,6 +32,13 @@ class Question(NamedTuple):
         target = self.sign * math.log1p(self.sign * self.target) if self.controlled else math.log(self.target or 1)
         return self._replace(target=target, relative=False)
 
+    def unscored(self, figure: float) -> float:
+        """Undo `scored`, for a mean or a lift."""
+        if not self.metric.log:
+            return figure
+        power = min(self.sign * figure if self.controlled else figure, 700.0)
+        return self.sign * math.expm1(power) if self.controlled else math.exp(power)
+
     @property
     def origin(self) -> float:
         """The value that is 0 once oriented."""

@@ -56,7 +56,8 @@ class Gaussian(Model):
     def settings(self, question: Question) -> dict[str, Any]:
         shift = self._prior_shift(question)
         if self.sigma is None:
-            return {**self.parts(spread.score, spread.pool, spread.judge), "pooled": True, "prior_sum": shift}
+            parts = self.parts(spread.score, spread.pool, spread.judge)
+            return {**parts, "pooled": True, "prior_sum": shift, "logs": question.metric.log}
         weight = 1.0 if self.prior_sd is None else (self.sigma / self.prior_sd) ** 2
         parts = self.parts(_score, _pool, _judge)
         return {**parts, "sigma": self.sigma, "prior_weight": weight, "prior_sum": weight * shift}

@@ -124,7 +124,7 @@ def smallest_effect(
     cases = [case(sized(1e-300).describe(design, stated.baseline, "some way"), sized)]
     if scenario is None:
         cases.append(case("The rest are far behind: ten times as much worse.", partial(sized, easy=True)))
-    return _solve("effect", design, cases, rules, work, relative=shape.relative or design.relative)
+    return _solve("effect", design, cases, rules, work, relative=shape.relative or design.in_fractions)
 
 
 def most_arms(

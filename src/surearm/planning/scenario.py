@@ -49,7 +49,7 @@ class _Words(NamedTuple):
                 f"the scenario takes {self.direction} as better, but the direction is {design.direction!r}: "
                 "change it, or write 'better' and 'worse'"
             )
-        if self.points and (design.relative or not (design.model.binary or 0 < level < 1)):
+        if self.points and (design.in_fractions or not (design.model.binary or 0 < level < 1)):
             raise InputError(
                 "points are hundredths of a rate, and do not fit this design: write the size as a plain number, in the "
                 "target's units"
@@ -129,7 +129,7 @@ class Scenario:
 
     def unit(self, design: Design, baseline: float | None) -> float:
         """A distance of 1, in the data's units."""
-        if not (self.relative or design.relative):
+        if not (self.relative or design.in_fractions):
             return 1.0
         name, base = ("target", design.target) if _has_fixed_target(design) else ("baseline", baseline)
         if not base:
@@ -167,7 +167,7 @@ class Scenario:
     def describe(self, design: Design, baseline: float | None, effect: str | None = None) -> str:
         """Say what the scenario means for a design. `effect` stands in for a size that is still to be found."""
         better, worse = self._two_means(design, baseline)
-        relative = self.relative or design.relative
+        relative = self.relative or design.in_fractions
         mark = "the target" if design.control is None else "the margin" if design.target else "the control"
         mark = mark if design.has_target else "the baseline"
         size = effect or size_text(self.better, relative)
@@ -190,12 +190,12 @@ def _level(design: Design, baseline: float | None) -> float:
     """The mean that just meets the target."""
     if _has_fixed_target(design):
         return design.target
-    if baseline is None and (design.model.binary or design.relative):
+    if baseline is None and (design.model.binary or design.in_fractions):
         raise InputError(
             "rates and relative margins need a baseline: the mean of the control or the rest, such as 0.02"
         )
     base = baseline or 0.0
-    return base + design.question.sign * design.target * (abs(base) if design.relative else 1.0)
+    return base + design.question.sign * design.target * (abs(base) if design.in_fractions else 1.0)
 
 
 def _count(text: str) -> int:

@@ -250,11 +250,13 @@ def _evidence(result: Findings, points: list[Point], x: Axis, places: Sequence[f
 
 def _race(result: Findings, points: list[Point], x: Axis, places: Sequence[float]) -> list[Section]:
     """An arm's line ends where it was last measured."""
-    scale, colours = scales.difference(result.design.question, result.rates), _followed(result)
+    scale, colours = scales.difference(result.design.outcome, result.rates), _followed(result)
+    scale = scales.PERCENT if result.design.metric.log else scale
+    rivalry = result.design.stated_rivalry or result.design.outcome
     paths: dict[str, dict[float, float]] = {arm: {} for arm in result.design.contenders}
     for place, point in zip(places, points, strict=True):
         for arm in point.means.keys() & paths:
-            paths[arm][place] = scale.shown(-point.means[arm])
+            paths[arm][place] = scale.shown(-rivalry.unscored(point.means[arm]))
     ends = sorted(max(path) for path in paths.values() if path)
     if not ends:
         return []

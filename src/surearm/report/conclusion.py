@@ -7,10 +7,12 @@ from surearm.certificate.estimates import Estimates
 from surearm.certificate.goals import goal_of
 from surearm.certificate.judgement import Judgement
 from surearm.certificate.limits import Limits
+from surearm.report import geometric
 from surearm.report.findings import ArmResult, GuardrailResult
 from surearm.stats.intervals import Estimate
 
 _UNEVEN = 1.2  # the ratio of two arms' counts from which a split is not even
+_FORETOLD = 100  # the most open arms for which a rejection is forecast
 
 
 class Conclusion:
@@ -23,7 +25,7 @@ class Conclusion:
     def findings(self) -> dict[str, Any]:
         """The fields of `Findings` that follow from the evidence."""
         judgement, decision, names = self.judgement, self.decision, self.design.contenders
-        return {
+        found = {
             "design": self.design,
             "arm": names[decision.arm] if decision.arm >= 0 else None,
             "score": decision.score,
@@ -38,7 +40,21 @@ class Conclusion:
             "arms": tuple(self._arm(name, i) for name, i in self.design.rows.items()),
             "rates": self.engine.claims[0].zero_one and (decision.arm >= 0 or self.design.model.binary),
             **(self._recommended() if decision.arm >= 0 else {}),
+            **({} if judgement.passed else self._rejection()),
         }
+        return geometric.unscored(self.design, found)
+
+    def _rejection(self) -> dict[str, Any]:
+        judgement, outcome = self.judgement, self.design.question
+        failed = {i: judgement.failed(i) for i in judgement.standing}
+        if judgement.outcome == "rejected":
+            best = max if outcome.controlled or outcome.sign > 0 else min
+            return {"at_best": best(map(self.limits[0].at_best, failed)) if set(failed.values()) == {0} else None}
+        left = [i for i, m in failed.items() if m < 0]
+        if not 0 < len(left) <= _FORETOLD:
+            return {}
+        more = [min(filter(None, (each.more_to_reject(i) for each in self.limits)), default=math.inf) for i in left]
+        return {"more_to_reject": math.ceil(sum(more))} if sum(more) < math.inf else {}
 
     def _interval(self, m: int, i: int, *, picked: bool = False) -> Estimate | None:
         """Of the figure that the claim is about."""
@@ -47,6 +63,8 @@ class Conclusion:
         sample = estimates.evidence[i]
         if not (seen and sample.size):
             return None
+        if sample.count == 1 and not (question.binary or estimates.sigma):  # one value has no spread to go by
+            return Estimate.around(seen.value, 0.0)
         over_the_week = sample.weight and not question.controlled
         value = question.origin + question.sign * sample.gap_sum / sample.weight if over_the_week else seen.value
         return self.limits[m].interval(i, value, picked=picked)
@@ -63,6 +81,7 @@ class Conclusion:
         lift, relative = self.estimates[0].lifts(i)
         score = min((limits.score(i) for limits in self.limits if limits.claim.binding), default=None)
         row = row._replace(part_of_a_week=self.engine.evidence[i].part_of_a_week and self.engine.claims[0].calibrated)
+        row = row._replace(fails=m if (m := self.judgement.failed(i)) >= 0 else None)
         return row._replace(score=score, lift=lift, relative_lift=relative, interval=self._interval(0, i))
 
     def _recommended(self) -> dict[str, Any]:

@@ -23,18 +23,18 @@ def claim(design: Design, rates: bool = False) -> str:
 
 
 def superlative(design: Design) -> str:
-    return "fastest" if scales.about_time(design.question) else "best"
+    return "fastest" if scales.about_time(design.outcome) else "best"
 
 
 def within_scale(design: Design, rates: bool) -> scales.Scale:
-    return scales.PERCENT if design.relative else scales.difference(design.question, rates)
+    return scales.PERCENT if design.in_fractions else scales.difference(design.outcome, rates)
 
 
 def _beats(design: Design, rates: bool) -> str:
-    speed = scales.about_speed(design.question)
-    scale = scales.PERCENT if speed else scales.tested(design.question, rates)
+    speed = scales.about_speed(design.outcome)
+    scale = scales.PERCENT if speed else scales.tested(design.outcome, rates)
     if design.control is None:
-        return f"has a mean {design.direction} {scale.exact(design.target)}"
+        return f"has a {'geometric ' if design.metric.log else ''}mean {design.direction} {scale.exact(design.target)}"
     size, control = scale.exact(abs(design.target)), f"the control '{design.control}'"
     if design.target < 0:
         return f"is less than {size} {'slower' if speed else 'worse'} than {control}"
@@ -48,7 +48,8 @@ def sought(design: Design) -> str:
 
 def metric_name(question: Question) -> str:
     metric = question.metric
-    return metric.name + (f" per {metric.per}" if metric.per else "")
+    capped = f" capped at {scales.Scale(metric.unit or '').text(metric.cap)}" if isinstance(metric.cap, float) else ""
+    return metric.name + (f" per {metric.per}" if metric.per else capped)
 
 
 def limit(guardrail: Question, rates: bool) -> str:
@@ -101,7 +102,7 @@ def section(
     rate = design.false_rate
     facts = {
         "Looks for": f"{sought(design)} that {claim(design, design.model.binary)}",
-        "Guardrails": "; ".join(f"{metric_name(each)} {limit(each, each.binary)}" for each in design.questions[1:]),
+        "Guardrails": "; ".join(f"{metric_name(each)} {limit(each, each.binary)}" for each in design.stated[1:]),
         "Arms": f"{len(design.arms):,}" + ("" if design.control is None else ", with the control"),
         "Test set": counted(design.item_count, "item") if design.item_count else "",
         "Randomised by": design.user or "",

@@ -29,6 +29,7 @@ class ArmResult(NamedTuple):
     dropped: bool = False
     interval: Estimate | None = None
     part_of_a_week: bool = False  # so its figures say nothing of the other weekdays
+    fails: int | None = None  # what it is shown to fall short on: 0 for the outcome, 1 for the first guardrail
 
     @property
     def probability(self) -> float | None:
@@ -79,12 +80,14 @@ class Findings:
     certified: the verdict to act on: posterior success, and `evidence` above the calibrated `bar`, once `done`.
     decision: "certified"; "rejected", where every arm is shown to fall short or to break a guardrail; or "undecided".
     reason: "certified", "running", or the first condition that the arm fails (see `certificate.decide`).
-    hopeless: the experiment stopped early because no arm was likely to pass.
+    hopeless: the experiment stopped early on a rejection, or because no arm was likely to pass.
     passed: every arm that earns a certificate, the recommended one first.
     bound: the recommended arm's mean, or its lift, is at least this good; selection and stopping are allowed for.
     interval: its mean or lift with an interval that allows for them too. Both are fractions where `relative` is set.
     outcome_holds: the outcome alone is shown to beat its target, whatever the guardrails say.
     more_needed: about how many more observations of it would earn a certificate, if they were like those so far.
+    more_to_reject: about how many more observations, over all arms, would earn a rejection likewise.
+    at_best: where every arm is shown to fall short on the outcome, no mean or lift is better than this.
     even_split: with a certificate, about what an even split would have spent on it; None if the split was even.
     behind: for "best", certified or not: the recommended arm is at most this far behind the best, as for `within`.
     contenders: for "best", the arms not ruled out as the best; for "cheapest", the cheaper ones not ruled out.
@@ -116,6 +119,8 @@ class Findings:
     outcome_holds: bool = False
     guardrails: tuple[GuardrailResult, ...] = ()
     more_needed: int | None = None
+    more_to_reject: int | None = None
+    at_best: float | None = None
     even_split: float | None = None
     behind: float | None = None
     contenders: tuple[str, ...] = ()

@@ -11,13 +11,13 @@ from surearm.report.scales import SPEED_UP, Scale, width_of
 
 
 def gap_scale(result: Findings) -> Scale:
-    return scales.tested(result.design.rivalry or result.design.question, result.rates)
+    return scales.tested(result.design.stated_rivalry or result.design.outcome, result.rates)
 
 
 def gap_name(result: Findings) -> str:
     if gap_scale(result) is SPEED_UP:
         return "time over the leader's"
-    return "the leader's lead" if result.design.relative else "behind the leader"
+    return "the leader's lead" if result.design.in_fractions else "behind the leader"
 
 
 def how_far_behind(result: Findings) -> str:
@@ -60,7 +60,7 @@ def next_without_a_lead(result: Findings) -> str:
 
 
 def cells(result: Findings, row: ArmResult) -> dict[str, str]:
-    level, mean = scales.level(result.design.question, result.rates), mean_of(row)
+    level, mean = scales.level(result.design.outcome, result.rates), mean_of(row)
     standing = "in contention" if row.arm in result.contenders else "ruled out"
     if row.arm == result.arm:
         standing = "certified" if result.certified else "leads"

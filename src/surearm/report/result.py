@@ -44,7 +44,7 @@ class Result(Findings, Reportable):
         progress = ("done", "hopeless", "spent", "round", "owed", "counts", "means")
         return {
             **{name: getattr(self, name) for name in (*names, *progress, "bound", "more_needed", "even_split")},
-            "behind": self.behind,
+            **{name: getattr(self, name) for name in ("at_best", "more_to_reject", "behind")},
             "contenders": list(self.contenders),
             "gaps": {arm: gap.to_dict() for arm, gap in self.gaps.items()},
             "passed": list(self.passed),

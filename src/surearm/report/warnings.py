@@ -137,8 +137,28 @@ def about_spread(judgement: Judgement, assumed_skew: bool) -> Iterator[str]:
                 f"On its own values '{name}' would pass{on_what}. It is judged cautiously because it may only have "
                 f"been spared so far: {_reason_for_caution(sample, rows[: len(rows) - claim.paired])}.{settles}"
             )
+    if not assumed_skew:
+        yield from _one_value(judgement)
     if run.pooled and assumed_skew and arms[decision.arm].count < 100_000:
         yield "Some summaries gave no skew, so they are judged cautiously. Give skew, or raw values, to lift that."
+
+
+def _one_value(judgement: Judgement) -> Iterator[str]:
+    """The furthest value is at least m3 / m2 from the mean, so where m3^2 > m2^3 / 2 one holds most of the spread."""
+    design, (run, _, claims, evidence, decision, _) = judgement.design, judgement.engine
+    claim, own, control = claims[0], evidence[decision.arm], evidence[run.arms]
+    if design.metric.transformed or design.metric.per or claim.zero_one or not claim.within_rounds or not own.weight:
+        return
+    gap = abs(own.gap_sum / own.weight)
+    for name, sample in ((design.contenders[decision.arm], own), (design.control, control)):
+        far = abs(sample.m3) ** (1 / 3)
+        if sample.count >= _LEAST_PERIOD and far * far > sample.m2 / 2 ** (1 / 3) and far / sample.count > gap / 2 > 0:
+            share = far / sample.count / gap
+            yield (
+                f"One observation of '{name}' lies about {float(f'{far:.2g}'):,g} from the rest, and alone makes "
+                f"{f'{share:.0%} of' if share < 1 else 'more than all of'} the difference. To limit such values, "
+                "choose a cap."
+            )
 
 
 def _reason_for_caution(sample: Evidence, rows: Sequence[Evidence]) -> str:

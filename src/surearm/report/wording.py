@@ -9,7 +9,7 @@ from surearm.display import counted as counted, labelled, paragraph, table
 from surearm.metric import Metric
 from surearm.models.base import Question
 from surearm.report import race, scales
-from surearm.report.designs import amount, claim as claim, limit, metric_name, sought
+from surearm.report.designs import amount, claim as claim, limit, metric_name, sought, within_scale
 from surearm.report.findings import ArmResult, Findings
 from surearm.report.phrases import NAMED, Facts, date, listed, mean_of, name, names, observation, percent, roughly
 from surearm.report.scales import PERCENT, SPEED_UP, Rounding, width_of
@@ -55,24 +55,52 @@ def text(result: Findings, most: int = _SHOWN) -> str:
 
 
 def verdict(result: Findings) -> str:
-    return " ".join(filter(None, [_decision(result), _on_guardrails(result), _restated(result)]))
+    return " ".join(filter(None, [_decision(result), _capped(result), _on_guardrails(result), _restated(result)]))
 
 
 def _decision(result: Findings) -> str:
     design = result.design
     if result.certified:
         return f"Certified: arm '{result.arm}' {claim(design)}."
+    if result.decision == "rejected":
+        return f"Rejected: {_rejection(result)}."
     if not result.done:
         if design.days:
             return f"Not certified yet: the experiment is running, at day {max(1, result.round)} of {design.days}."
         state = "spent" if design.costs else "observations in"
         return f"Not certified yet: the experiment is running, with {_of_budget(design, result.spent)} {state}."
     if result.hopeless:
-        spent = f"spending {amount(result.spent)}" if design.costs else f"{result.spent:,} observations"
+        spent = f"spending {_of_budget(design, result.spent)}" if design.costs else f"{result.spent:,} observations"
         return f"Not certified: stopped after {spent}, because no arm is likely to pass."
     if design.rivalry and result.arm:
         return f"Not certified: arm '{result.arm}' leads, but it was not shown that it {claim(design)}."
     return f"Not certified: it was not shown that any arm {_all_claims(design)}."
+
+
+def _capped(result: Findings) -> str:
+    return "" if result.design.metric.cap is None else f"That is for {metric_name(result.design.outcome)}."
+
+
+def _rejection(result: Findings) -> str:
+    design, best = result.design, result.at_best
+    standing = [row for row in result.arms if row.arm != design.control and not row.dropped]
+    who = f"'{standing[0].arm}'" if len(standing) == 1 else "every arm"
+    broken = [metric_name(design.stated[m]) for m in sorted({row.fails or 0 for row in standing}) if m]
+    if broken:
+        either = "falls short or " if any(row.fails == 0 for row in standing) else ""
+        return f"{who} {either}breaks the guardrail on {' or '.join(broken)}"
+    if best is None or not math.isfinite(best):
+        return f"{who} falls short" if standing else "every arm was dropped"
+    question = design.outcome
+    if not question.controlled:
+        side, rounding = ("most", math.ceil) if question.sign > 0 else ("least", math.floor)
+        target = scales.level(question, result.rates).exact(design.target)
+        return f"{who} misses the target of {target}, with a mean of at {side} {_effect(result, best, rounding)}"
+    if best >= 0:
+        margin = within_scale(design, result.rates).exact(design.target)
+        return f"{who} misses the margin of {margin} over the control: at best it is {_effect(result, best, math.ceil)}"
+    scale = within_scale(design, result.rates)
+    return f"{who} is worse than the control, by at least {scale.text(-best, _width(result, best), math.floor)}"
 
 
 def _all_claims(design: Design, rates: bool = False) -> str:
@@ -89,8 +117,8 @@ def _held_back(result: Findings) -> dict[str, list[str]]:
         return found is not None and _oriented(question, found).value > 0
 
     held: dict[str, list[str]] = {}
-    ahead = looks_good(result.design.question, result.interval)
-    for each, question in zip(result.guardrails, result.design.questions[1:], strict=False):
+    ahead = looks_good(result.design.outcome, result.interval)
+    for each, question in zip(result.guardrails, result.design.stated[1:], strict=False):
         leader = not each.holds and (result.outcome_holds or (ahead and not looks_good(question, each.estimate)))
         if arms := [result.arm, *each.blocks] if leader and result.arm else list(each.blocks):
             held.setdefault(metric_name(question), []).extend(arms)
@@ -101,7 +129,7 @@ def _on_guardrails(result: Findings) -> str:
     if result.certified and result.guardrails:
         return "The guardrail held." if len(result.guardrails) == 1 else "The guardrails held."
     obstacles = _held_back(result)
-    if not obstacles:
+    if not obstacles or result.decision == "rejected":
         return ""
     arms = list(dict.fromkeys(arm for arms in obstacles.values() for arm in arms))
     which = "guardrail on {} stands" if len(obstacles) == 1 else "guardrails on {} stand"
@@ -127,7 +155,7 @@ def upshot(result: Findings) -> str:
 
 
 def _how_good(result: Findings) -> str:
-    found, question = result.interval, result.design.question
+    found, question = result.interval, result.design.outcome
     if not (result.certified and result.design.has_target) or found is None:
         return ""
     if scales.about_speed(question):
@@ -141,12 +169,16 @@ def _how_good(result: Findings) -> str:
     return f"{subject} is {bound}{_effect(result, found.value)} as observed."
 
 
-def _effect(result: Findings, value: float, rounding: Rounding | None = None) -> str:
-    """A mean, or a lift as a change from the control. A limit gets the digits that tell it from the target."""
-    question, scale = result.design.question, scales.tested(result.design.question, result.rates)
+def _width(result: Findings, limit: float | None) -> float:
+    """What sets a figure's digits. A limit gets those that tell it from the target."""
     width = width_of(result.interval) if result.interval else 0.0
-    if rounding:
-        width = min(width, max(width / 10, abs(value - question.target)))
+    return width if limit is None else min(width, max(width / 10, abs(limit - result.design.target)))
+
+
+def _effect(result: Findings, value: float, rounding: Rounding | None = None) -> str:
+    """A mean, or a lift as a change from the control."""
+    question, scale = result.design.outcome, scales.tested(result.design.outcome, result.rates)
+    width = _width(result, value if rounding else None)
     if not question.controlled:
         return scale.text(value, width, rounding)
     if value < 0 and rounding:
@@ -171,7 +203,7 @@ def _control_level(result: Findings) -> float | None:
 
 
 def _at_least(result: Findings, bound: float) -> str:
-    question = result.design.question
+    question = result.design.outcome
     if question.controlled:
         return f"at {'least' if bound >= 0 else 'most'} {_effect(result, bound, math.floor)}"
     if question.sign > 0:
@@ -195,9 +227,9 @@ def summary(result: Findings) -> list[tuple[str, str]]:
             facts += race.rivals(result)
         elif result.certified:
             facts += race.prices(result) if result.design.goal == "cheapest" else _others_passed(result)
-        if not result.certified:
+        if result.decision == "undecided":
             facts += [*(() if result.design.rivalry and result.outcome_holds else _ruled_out(result)), *_next(result)]
-    return [*facts, *_spent(result), *(_risk(result) if result.certified else ())]
+    return [*facts, *_spent(result), *(() if result.decision == "undecided" else _risk(result))]
 
 
 def _subject(result: Findings) -> Facts:
@@ -206,8 +238,9 @@ def _subject(result: Findings) -> Facts:
         unit = f", in {metric.unit}" if metric.unit else (", as a rate" if result.rates else "")
         each = " for each user" if design.user and not metric.per else ""
         better = "higher" if design.direction == "above" else "lower"
-        yield "Metric", f"{metric_name(design.question)}{each}{unit}; {better} is better."
-    if result.hopeless or not result.done:  # other verdicts state it
+        means = " Means are geometric." if metric.log else ""
+        yield "Metric", f"{metric_name(design.outcome)}{each}{unit}; {better} is better.{means}"
+    if result.hopeless or not result.done or result.decision == "rejected":  # other verdicts state it
         yield "Goal", f"{sought(design).capitalize()} that {_all_claims(design, result.rates)}."
     labels = [label for label in result.dates if not label.isdigit() or len(label) == 8]
     if labels:
@@ -218,7 +251,7 @@ def _subject(result: Findings) -> Facts:
 
 
 def _observed(result: Findings) -> Facts:
-    leader, control, question = result.ranked[0], result.control, result.design.question
+    leader, control, question = result.ranked[0], result.control, result.design.outcome
     found, mean, level = result.interval, mean_of(leader), scales.level(question, result.rates)
     if found is None or mean is None:
         return
@@ -240,13 +273,20 @@ def _observed(result: Findings) -> Facts:
         else:
             said += "." if result.certified else f": {_effect(result, found.value)}."
     said += " That may be chance." if _oriented(question, found).value > 0 and not result.outcome_holds else ""
-    yield "Observed" if result.certified else "Leader", said
+    yield "Leader" if _leads(result) and not result.certified else "Observed", said
+
+
+def _leads(result: Findings) -> bool:
+    """Whether the recommended arm is ahead of anything: of the target, or in a race of its rivals."""
+    question, found = result.design.outcome, result.interval
+    ahead = found is not None and (not question.binding or _oriented(question, found).value > 0)
+    return ahead and result.ranked[0].fails is None
 
 
 def _guardrails(result: Findings) -> Facts:
-    for each, question in zip(result.guardrails, result.design.questions[1:], strict=True):
+    for m, (each, question) in enumerate(zip(result.guardrails, result.design.stated[1:], strict=True), 1):
         found, level = each.estimate, scales.level(question, each.rates)
-        broken = found is not None and _falls_short(question, found)
+        broken = result.ranked[0].fails == m
         state = "held" if each.holds else "is broken" if broken else "is not shown to hold"
         said = f"{metric_name(question)} {state}{'' if result.done else ' so far'} for '{result.arm}'"
         if found and question.controlled:
@@ -259,7 +299,7 @@ def _guardrails(result: Findings) -> Facts:
 
 
 def _others_passed(result: Findings) -> Facts:
-    question, others = result.design.question, set(result.passed[1:])
+    question, others = result.design.outcome, set(result.passed[1:])
     found = {row.arm: each for row in result.ranked if row.arm in others and (each := tested(result, row))}
     if not found or result.interval is None:
         return
@@ -274,22 +314,19 @@ def _others_passed(result: Findings) -> Facts:
 
 def _ruled_out(result: Findings) -> Facts:
     """The best arm lies under its own upper limit, and so under the highest of them, however many arms there are."""
-    question = result.design.question
+    question = result.design.outcome
     standing = [row for row in result.ranked if row.arm != result.design.control and not row.dropped]
     judged = {row.arm: tested(result, row) for row in standing if not row.part_of_a_week}
     found = {arm: each for arm, each in judged.items() if each and each.low < each.high}
-    short = [arm for arm, each in found.items() if _falls_short(question, each)]
+    short = [row.arm for row in standing if row.fails == 0]
     limits = {arm: _oriented(question, each).high for arm, each in found.items()}
     said = []
-    if result.decision == "rejected":
-        short = [row.arm for row in standing]
     if short:
         who = "Every arm" if len(short) == len(standing) > 1 else names(short)
         if len(standing) > len(short) > NAMED:
             who = f"{len(short):,} of the {len(standing):,} arms"
         one = len(short) in (1, len(standing))
-        otherwise = " or breaks a guardrail" if result.decision == "rejected" and result.guardrails else ""
-        said.append(f"{who} {'falls' if one else 'fall'} short{otherwise}.")
+        said.append(f"{who} {'falls' if one else 'fall'} short.")
     highest = max(limits, key=limits.__getitem__) if len(limits) == len(standing) > 1 else None
     if highest and limits[highest] > limits[result.arm or ""] + width_of(found[result.arm or ""]):
         highest = None  # some arm is barely measured, so that only the leader's limit says much
@@ -297,15 +334,20 @@ def _ruled_out(result: Findings) -> Facts:
     if arm in limits and math.isfinite(limits[arm]):
         up = question.controlled or question.sign > 0
         best = _effect(result, found[arm].high if up else found[arm].low, math.ceil if up else math.floor)
-        who = "No arm is likely" if highest else f"'{arm}' is unlikely"
-        said.append(f"{who} to do better than {best}.")
-    if said and len(short) < len(standing) and result.done and not result.outcome_holds:
+        if question.controlled and found[arm].high < 0:
+            said.append(f"{'Every arm' if highest else f"'{arm}'"} is likely {best} than the control, or worse.")
+        else:
+            said.append(f"{'No arm is likely' if highest else f"'{arm}' is unlikely"} to do better than {best}.")
+    if said and max(limits.values(), default=1) >= 0 and result.done and not result.outcome_holds:
         said.append("A good arm may have been missed.")
     yield "Ruled out", " ".join(said) or "Nothing, on these data."
 
 
 def _next(result: Findings) -> Facts:
     design, more, leader = result.design, result.more_needed, result.ranked[0]
+    if leader.n == 1:
+        yield "Next", "One observation shows no spread. Measure each arm several times."
+        return
     if more == 0:
         said = "The evidence is close to what is needed." if result.reason == "under the bar" else "See the warning."
         yield "Next", said if result.done else "Keep going. The evidence would do as it stands, but it can still fade."
@@ -313,11 +355,20 @@ def _next(result: Findings) -> Facts:
     if more is None and design.rivalry and result.outcome_holds and all(each.holds for each in result.guardrails):
         yield "Next", race.next_without_a_lead(result)
         return
+    noun = "item" if design.items else observation(design)
+    if more is None and result.more_to_reject:
+        who = f"'{result.arm}'" if len(design.contenders) == 1 else "every arm"
+        more_data = counted(int(roughly(result.more_to_reject)), f"more {noun}")
+        yield "Next", f"If the results keep up, about {more_data} would show that {who} falls short."
+        return
+    if more is None and result.interval and not _oriented(design.outcome, result.interval).value:
+        advice = " To allow a small loss, give a margin below 0." if design.control else ""
+        yield "Next", f"'{result.arm}' is exactly at the limit, where no amount of data settles it.{advice}"
+        return
     if more is None:
         said = f"More data like these would not certify '{result.arm}'."
         yield "Next", said + (" Other candidates are the better bet." if result.done else " The lead can still change.")
         return
-    noun = "item" if design.items else observation(design)
     said = f"If its results keep up, '{result.arm}' needs about {counted(int(roughly(more)), 'more ' + noun)}"
     said += f" (it has {leader.n:,})"
     beside = [
@@ -363,6 +414,12 @@ def _spent(result: Findings) -> Facts:
 
 def _risk(result: Findings) -> Facts:
     design, n = result.design, result.ranked[0].n
+    if result.decision == "rejected":
+        yield (
+            "Risk",
+            f"When an arm is good enough, at most {100 * (design.false_rate or 0.05):.3g}% of such tests reject.",
+        )
+        return
     if design.false_rate is None:
         said = "Nothing was calibrated, so the rate of false certificates is unknown."
     elif design.rivalry:
@@ -371,7 +428,7 @@ def _risk(result: Findings) -> Facts:
         said = f"When no arm is good enough, at most {100 * design.false_rate:.3g}% of such tests still certify one."
     if len(design.contenders) > 1 and design.goal == "any":
         said += f" '{result.arm}' was not shown to be the best."
-    if n < _FEW and not all(question.binary for question in design.questions):
+    if n < _FEW and not all(question.binary for question in design.stated):
         rarity = max(2, round(roughly(1 / (1 - 0.05 ** (1 / n)))))
         said += f" Its {counted(n, 'observation')} could have missed a bad value as common as 1 in {rarity:,}."
     yield "Risk", said
@@ -411,7 +468,7 @@ def _of_budget(design: Design, spent: float) -> str:
 
 
 def rows(result: Findings, most: int) -> list[dict[str, str]]:
-    design, question = result.design, result.design.question
+    design, question = result.design, result.design.outcome
     if design.rivalry:
         return [race.cells(result, row) for row in result.ranked[:most]]
     level, scale = scales.level(question, result.rates), scales.tested(question, result.rates)
@@ -427,13 +484,25 @@ def rows(result: Findings, most: int) -> list[dict[str, str]]:
             cells["rate" if result.rates else "mean"] = level.text(mean.value, width_of(mean)) if mean else ""
         heading = tested_name(design).split()[0] if design.control is not None else "rate" if result.rates else "mean"
         cells[f"{heading} (95% interval)"] = scale.interval(found)
-        standing = "leads" if row.arm == result.arm else "undecided" if found and not row.dropped else ""
-        if standing == "undecided" and row.part_of_a_week and result.round >= WEEK:
-            standing = "seen on part of a week"
-        elif found and standing and _falls_short(question, found) and not row.part_of_a_week:
-            standing = "falls short"
-        found_rows.append({**cells, "standing": standings.get(row.arm, standing)})
+        found_rows.append({**cells, "standing": standings.get(row.arm) or _standing(result, row)})
     return found_rows
+
+
+def _standing(result: Findings, row: ArmResult) -> str:
+    """An interval ignores the choice among arms and the many looks, so it can be clear and yet decide nothing."""
+    design, found = result.design, tested(result, row)
+    if found is None or row.dropped:
+        return ""
+    if row.fails is not None:
+        return f"breaks {metric_name(design.stated[row.fails])}" if row.fails else "falls short"
+    if row.arm == result.arm and _leads(result):
+        return "leads"
+    if row.part_of_a_week and result.round >= WEEK:
+        return "seen on part of a week"
+    beyond = _oriented(design.outcome, found)
+    if found.low < found.high and not beyond.low <= 0 <= beyond.high:
+        return f"{'ahead' if beyond.low > 0 else 'behind'}, may be chance"
+    return "undecided"
 
 
 def tested(result: Findings, row: ArmResult) -> Estimate | None:
@@ -443,8 +512,8 @@ def tested(result: Findings, row: ArmResult) -> Estimate | None:
 
 def tested_name(design: Design) -> str:
     if design.control is None:
-        return "mean" + (f" {metric_name(design.question)}" if design.metric != Metric() else "")
-    if scales.about_speed(design.question):
+        return "mean" + (f" {metric_name(design.outcome)}" if design.metric != Metric() else "")
+    if scales.about_speed(design.outcome):
         return "speed-up over the control"
     return "lift over the control" if design.direction == "above" else "reduction from the control"
 
@@ -465,10 +534,6 @@ def _oriented(question: Question, found: Estimate) -> Estimate:
     side = 1 if question.controlled else question.sign
     value, *ends = (side * (each - question.target) for each in (found.value, found.low, found.high))
     return Estimate(value, *sorted(ends))
-
-
-def _falls_short(question: Question, found: Estimate) -> bool:
-    return found.low < found.high and _oriented(question, found).high < 0
 
 
 # For the analyst

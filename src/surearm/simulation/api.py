@@ -87,7 +87,7 @@ def noise_notes(design: Design, sigma: Any, correlation: Any = None, baseline: f
                 f"the answer depends on how noisy {name!r} is: give the standard deviation of one observation as "
                 f"sigma={{{name!r}: ...}} (--guardrail-noise on the command line)"
             )
-        if design.target or design.relative or baseline:
+        if design.target or design.in_fractions or baseline:
             raise InputError(f"the answer depends on how noisy the values are: give {how}")
         notes.append(f"The means were read in standard deviations. If they are in other units, give {how}.")
     if correlation is None and any(each.paired or each.metric.covariates for each in design.questions):
@@ -115,6 +115,7 @@ def simulate(
         generator to all the means, is drawn from anew for each repetition.
     reps: by default 10,000. With over 400 arms, fewer, and the bar is calibrated only as finely as the rates need.
     sigma: the noise, for all arms or each. By default the model's sigma; without one, 1 if the target is 0.
+        Under `log`, means are geometric and this is of the logarithms.
         With guardrails, both are given by metric: `{"value": means, "chars": means}`.
     correlation: with items, of an arm's value with the control's on one item; or of the outcome with covariates.
     drift: how much all means rise, together and evenly, from the first observation to the last.

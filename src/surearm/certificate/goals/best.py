@@ -184,7 +184,8 @@ def good_arms(design: Design, means: Sequence[NDArray[np.float64]]) -> NDArray[n
     allowed = any_arm.meeting(design, design.questions[1:], means[1:])
     best = np.where(allowed, outcome, -np.inf).max(axis=-1, keepdims=True)
     best = np.where(np.isfinite(best), best, 0.0)
-    least = best - design.within * (np.abs(best) if design.relative else 1.0)
+    rivalry = design.rivalry or design.question
+    least = best + rivalry.target * (np.abs(best) if rivalry.relative else 1.0)
     return np.asarray(any_arm.good_arms(design, means) & (outcome >= least - 1e-14 * np.abs(best)))
 
 
