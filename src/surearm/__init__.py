@@ -23,6 +23,7 @@ lazy from surearm.planning.scenario import Scenario as Scenario
 lazy from surearm.report.result import Result as Result
 lazy from surearm.rules.base import Rule as Rule
 lazy from surearm.runner.api import run as run, run_async as run_async
+lazy from surearm.runner.timing import Timing as Timing, time as time
 lazy from surearm.simulation.api import compare as compare, replay as replay, simulate as simulate
 lazy from surearm.simulation.results import Comparison as Comparison, Simulation as Simulation
 lazy from surearm.tables import read_table as read_table

@@ -379,7 +379,7 @@ class Design:
     @property
     def fixed_split(self) -> bool:
         """Whether neither the requests nor the end depend on the data."""
-        return not self.stop_early and (self.most_rounds == 1 or self.rule == "uniform")
+        return not (self.stop_early or self.max_arms) and (self.most_rounds == 1 or self.rule == "uniform")
 
     @property
     def weekly(self) -> bool:

@@ -136,7 +136,15 @@ def test_days_are_spent_and_restated():
         experiment.advance()
     assert facts(experiment.result())["Spent"] == "3 of 3 days, with 300 observations."
     experiment.tell_summary("a", n=100, successes=35, round=2, replace=True)
-    assert experiment.result().verdict.endswith(f"above 0.1. Restated on {date.today()}, with new figures for day 2.")
+    assert experiment.result().verdict.endswith("above 0.1.")
+    assert f"Restated on {date.today()}, with new figures for day 2." in " ".join(str(experiment.result()).split())
+
+
+def test_a_corrected_round_is_in_the_headline():
+    experiment = sa.Experiment(sa.Design(["a"], 100, target=0.1, model=sa.Bernoulli(), rounds=1, false_rate=None))
+    experiment.tell_summary("a", n=100, successes=30)
+    experiment.tell_summary("a", n=100, successes=35, round=1, replace=True)
+    assert experiment.result().verdict.endswith(f"Restated on {date.today()}, with new figures for round 1.")
 
 
 def test_money_and_items_are_spent():

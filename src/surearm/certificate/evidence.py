@@ -44,10 +44,10 @@ def _skew_penalty(engine: Engine, m: int, arm: Arm, size: float) -> float:
 def discount(engine: Engine, m: int, arm: Arm, size: float) -> float:
     """Early looks see many chance highs, so a score that rests on few observations counts for less."""
     run = engine.run
-    if not run.stop_early:
+    if not (run.stop_early or run.patience):
         return 1.0
-    patient = math.sqrt((size + 1) / (size + 1 + PATIENCE * worth(run, run.budget)))
-    return patient / _skew_penalty(engine, m, arm, size)
+    patient = math.sqrt((size + 1) / (size + 1 + (run.patience or PATIENCE) * worth(run, run.budget)))
+    return arm.handicap * patient / _skew_penalty(engine, m, arm, size)
 
 
 @kernel

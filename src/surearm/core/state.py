@@ -115,6 +115,7 @@ class Arm:
     # How its data depart from the plan.
     unplanned: bool = False  # it would not pass without data that nobody asked for
     missing: int = 0  # what it was still to get when the experiment ended
+    handicap: float = 1.0  # where arms have joined, the part of its evidence that counts (see `engine.joining`)
     # The ranking (see `leaders`).
     priority: float = 0.0
     # Row j of these three columns is about no arm: the j-th of the round's list, match j's winner, and its priority.
@@ -151,7 +152,9 @@ class Run:
     sigma: float  # these three are the outcome's, and are known only without guardrails and prices
     prior_weight: float
     prior_sum: float
+    patience: float = 0.0  # where arms join, it takes the place of `evidence.PATIENCE`
     # Progress.
+    joined: int = 0  # how many rounds had been issued when an arm last joined
     spent: int = 0
     paid: float = 0.0  # where `scarce`, `spent` before it is rounded up
     ample: float = math.inf  # and while this much is left, no arm need be retired

@@ -129,6 +129,7 @@ class Findings:
     started: datetime | None = None
     updated: datetime | None = None
     dates: tuple[str, ...] = ()
+    joined: tuple[str, ...] = ()  # the arms that were added after the start
     restated: tuple[int, ...] = ()
     restated_at: datetime | None = None
 

@@ -50,6 +50,7 @@ class Result(Findings, Reportable):
             "passed": list(self.passed),
             "interval": self.interval and self.interval.to_dict(),
             "guardrails": [each.to_dict() for each in self.guardrails],
+            "joined": list(self.joined),
             "restated": list(self.restated),
             "lift": self.lift and self.lift.to_dict(),
             "relative_lift": self.relative_lift and self.relative_lift.to_dict(),

@@ -41,6 +41,7 @@ def text(result: Findings, most: int = _SHOWN) -> str:
         if row.probability is not None and not row.dropped
     ]
     analyst = [*evidence(result, rivals), about_intervals(result)]
+    analyst += [_restated(result)] if _restates_routinely(result) else []
     blocks = [
         "\n".join(map(paragraph, filter(None, head))),
         *(paragraph(f"Warning: {warning}") for warning in result.warnings),
@@ -55,7 +56,8 @@ def text(result: Findings, most: int = _SHOWN) -> str:
 
 
 def verdict(result: Findings) -> str:
-    return " ".join(filter(None, [_decision(result), _capped(result), _on_guardrails(result), _restated(result)]))
+    restated = "" if _restates_routinely(result) else _restated(result)
+    return " ".join(filter(None, [_decision(result), _capped(result), _on_guardrails(result), restated]))
 
 
 def _decision(result: Findings) -> str:
@@ -137,6 +139,11 @@ def _on_guardrails(result: Findings) -> str:
         f"{'The' if result.done else 'So far the'} {which.format(listed(list(obstacles)))} in the way of "
         f"{names(arms)}, which otherwise look{'s' if len(arms) == 1 else ''} good."
     )
+
+
+def _restates_routinely(result: Findings) -> bool:
+    """In an online test, late conversions change earlier days as a matter of course."""
+    return bool(result.design.days or result.design.user)
 
 
 def _restated(result: Findings) -> str:
@@ -580,7 +587,11 @@ def method(result: Findings) -> list[str]:
         rule = design.allocation.name
         does = f": it {_RULES[rule]}" if rule in _RULES else ""
         said.append(f"The rule, {rule}, decided which arms to measure{does}.")
-        if design.false_rate is not None:
+        if result.joined:
+            said.append(f"After the start, {names(list(result.joined))} joined.")
+        if design.false_rate is not None and (result.joined or design.max_arms):
+            said.append("The bar gives each arm its own part of the false rate, and holds whenever arms join.")
+        elif design.false_rate is not None:
             worst = "rivals only just too far behind" if design.rivalry else "every arm exactly at the target"
             said.append(f"The bar comes from simulating this very design with {worst}.")
         said.append(f"The seed, {design.seed}, fixes every random choice, so that the same data give the same result.")
