@@ -15,6 +15,7 @@ from experiment.helpers import design, events, finish, obey
 import surearm as sa
 from surearm.experiment import journal
 from surearm.storage import forks
+from surearm.storage.session import Session
 from surearm.storage.sql_log import SqlLog
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -154,6 +155,49 @@ def test_a_full_disk_is_a_clear_error_and_the_same_object_goes_on(sqlite_path):
     with sa.Experiment.open(sqlite_path) as exp:
         assert exp.result().spent == 900
         assert_each_round_issued_once(exp)
+
+
+@pytest.mark.parametrize("crashed", [False, True])
+def test_a_file_can_be_read_where_there_is_no_room_for_its_side_files(sqlite_path, crashed):
+    def write():
+        (exp := sa.Experiment.create(sqlite_path, design(rounds=2))).tell("a", [1, 2, 6])
+        os._exit(0) if crashed else exp.close()
+
+    def read():
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, before[1]))
+        try:
+            exp = sa.Experiment.open(sqlite_path)
+            assert (exp.result().means["a"], len(events(exp, "tell"))) == (3, 1)
+            with pytest.raises(sa.StorageError, match="disk is full"):
+                exp.tell("a", 1.0)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        exp.tell("a", 7.0)
+        assert exp.result().means["a"] == 4
+
+    assert exit_code(fork(write)) == 0
+    sqlite_path.with_name("exp.db-shm").unlink(missing_ok=True)
+    assert exit_code(fork(read)) == 0
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_an_interrupt_during_a_commit_says_whether_the_tell_stands(location, monkeypatch, committed):
+    commit = Session._commit
+
+    def interrupted(session):
+        monkeypatch.undo()
+        if committed:
+            commit(session)
+        raise KeyboardInterrupt
+
+    with sa.Experiment.create(location, design(rounds=2)) as exp:
+        exp.tell("b", 1.0)
+        monkeypatch.setattr(Session, "_commit", interrupted)
+        with pytest.raises(KeyboardInterrupt) as caught:
+            exp.tell("a", [1, 2])
+        assert ("were recorded" in str(getattr(caught.value, "__notes__", ""))) == committed
+        assert (exp.journal.has_told(), exp.result().counts["a"]) == (committed, 2 * committed)
 
 
 @pytest.mark.parametrize(("options", "asks"), [({}, 1), ({"rounds": 3}, 2), ({"control": "a"}, 2)])

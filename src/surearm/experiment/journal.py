@@ -36,6 +36,7 @@ class Journal:
         self._sound = False
         self._unsaved = 0
         self._restating = False
+        self._last_tell: tuple[int, float] | None = None  # its number and time
 
     def __getstate__(self) -> dict[str, Any]:
         if self.stored:
@@ -61,6 +62,7 @@ class Journal:
     def transaction(self, *, write: bool, durable: bool = True) -> Iterator[None]:
         """Bring the state up to date. If anything fails, log and state are both as they were."""
         with self.lock:
+            last_tell = self._last_tell
             try:
                 with self.log.transaction(write=write, durable=durable):
                     self._catch_up()
@@ -69,8 +71,10 @@ class Journal:
                     if write and self.stored and self._unsaved > _TAIL + size:
                         self.log.save_checkpoint(self.state.events, freeze(self.state))
                         self._unsaved = 0
-            except BaseException:
+            except BaseException as error:
                 self.recover()
+                if isinstance(error, KeyboardInterrupt) and self._last_tell != last_tell and self.has_told():
+                    error.add_note("The observations were recorded before the interrupt took effect.")
                 raise
 
     def recover(self) -> None:
@@ -80,11 +84,21 @@ class Journal:
             if not self.stored:
                 self._catch_up()
 
+    def has_told(self) -> bool:
+        """Whether the last tell made here is in the database, which an interrupt during its commit leaves open."""
+        if self._last_tell is None:
+            return False
+        number, time = self._last_tell
+        with self.log.transaction(write=True, durable=False):  # as a writer, to wait for a commit under way
+            return any(entry.time == time for entry in self.log.read(number - 1)[:1])
+
     def record(self, event: Event) -> None:
         """Append an event, and have the state follow it."""
         if self.stored:
             self.log.append(encode(event))
             self._unsaved += _entries(event)
+            if isinstance(event, Told):
+                self._last_tell = self.state.events + 1, event.time
         else:
             self.log.append(event)
         if self._restating:

@@ -24,7 +24,7 @@ class Trouble(Enum):
 
 
 class ReadOnlyError(StorageError):
-    """This user may not change the database."""
+    """This user may not change the database, or there is no room to."""
 
 
 class Backend(Protocol):

@@ -32,7 +32,9 @@ _TROUBLES = {
     sqlite3.SQLITE_PROTOCOL: Trouble.BUSY,
     sqlite3.SQLITE_CORRUPT: Trouble.DAMAGED,
     sqlite3.SQLITE_READONLY: Trouble.READ_ONLY,
+    sqlite3.SQLITE_FULL: Trouble.READ_ONLY,
 }
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _WAIT_MS = 1000  # The session repeats a short wait, which lets Ctrl-C through.
 
 Purpose = Literal["look", "use", "create"]  # A look changes no byte of the database.
@@ -49,7 +51,7 @@ class SQLite:
     def __init__(self, path: Path, label: str, purpose: Purpose) -> None:
         self.path, self.label, self._purpose = path, label, purpose
         self.engine: dict[str, Any] = {"url": "sqlite://"}
-        self._mode = ""
+        self._mode, self._unwritable = "", _READ_ONLY
         self._opened: os.stat_result | None = None
         self._closing = ExitStack()
         self._logged = self.lasting = self._writing = False
@@ -84,10 +86,21 @@ class SQLite:
         if orphan:  # It indexes a deleted database, which some process may still have open.
             with suppress(OSError):
                 os.unlink(f"{self.path}-shm")
-        self._mode = self._choose_mode()
-        self.connection = self._closing.enter_context(closing(self._open(self._mode)))
+        try:
+            self._connect(self._choose_mode(), _READ_ONLY)
+        except sqlite3.Error as error:
+            if _code(error) not in _NO_ROOM or self._purpose == "create":
+                raise
+            self.disconnect()  # Reading can do without the side files that there is no room for.
+            side_log = Path(f"{self.path}-wal")
+            logged = side_log.exists() and side_log.stat().st_size
+            self._connect("ro&readonly_shm=1" if logged else "ro&immutable=1", self.explain(error))
+
+    def _connect(self, mode: str, unwritable: str) -> None:
+        self._mode, self._unwritable = mode, unwritable
+        self.connection = self._closing.enter_context(closing(self._open(mode)))
         self._opened = self._stat()
-        if "immutable" in self._mode:
+        if mode.startswith("ro&"):  # which takes no locks, so `end` sees whether the file has changed
             return
         self._locks = Locks.of(self.path, writable=self._mode != "ro")
         self._closing.callback(self._locks.release)
@@ -123,7 +136,7 @@ class SQLite:
             self.connection.execute("BEGIN")
             return
         if self._mode.startswith("ro"):
-            raise ReadOnlyError(f"Cannot write to {self.label}: {_READ_ONLY}")
+            raise ReadOnlyError(f"Cannot write to {self.label}: {self._unwritable}")
         self._writing = True
         self._locks.set_writing(True)
         if not self._logged:
@@ -135,7 +148,7 @@ class SQLite:
         self.connection.execute("BEGIN IMMEDIATE")
 
     def end(self, *, commit: bool) -> None:
-        if commit and "immutable" in self._mode and _contents(self._stat()) != _contents(self._opened):
+        if commit and self._mode.startswith("ro&") and _contents(self._stat()) != _contents(self._opened):
             raise StorageError(f"{self.label} changed while it was being read. Try again.")
         if commit:
             self.connection.execute("COMMIT" if self._writing else "ROLLBACK")  # a reader may have passed over damage
