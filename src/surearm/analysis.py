@@ -6,7 +6,7 @@ The table becomes the log of an experiment with a fixed split, which asked for j
 import dataclasses
 import inspect
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -26,9 +26,12 @@ from surearm.models.bernoulli import Bernoulli
 from surearm.models.gaussian import Gaussian
 from surearm.report.result import Result
 from surearm.report.warnings import mismatch
+from surearm.stats.blocks import clearly_higher
 from surearm.stats.moments import Joint, Moments
 from surearm.storage.log import MemoryLog
 from surearm.tables import Table, read_table
+from surearm.tables.inputs import Input, gather
+from surearm.tables.names import shown
 
 _QUESTION = {"goal", "within", "target", "direction", "control", "relative", "costs"}
 _QUESTION |= {"model", "delta", "false_rate", "seed", "user", "title"}
@@ -48,11 +51,12 @@ def analyze(
     shares: Mapping[Any, float] | str | None = None,
     **options: Any,
 ) -> Result:
-    """Return the verdict on a file or a data frame whose split was fixed in advance.
+    """Return the verdict on a data frame, a file, several files or a folder, whose split was fixed in advance.
 
     `options` are those of `Design` that state the question, and those of `read_table`. The arms come from the table,
     and 0/1 metrics are recognised unless a model is given. Of running totals (`cumulative`), the last count.
-    With no control and no target, the goal is "best".
+    Where each file is an arm, the first is the control, unless the goal is "best" or `control` is "".
+    With no control and no target, the goal is "best". The files of the tools in docs/tools.md need no options.
     unit, per, covariates, cap, log: short for the same in a `Metric`.
     shares: the split that was intended, by arm or "even". The counts are checked against it.
     """
@@ -63,16 +67,18 @@ def analyze(
     columns = {name: value for name, value in options.items() if name in _COLUMNS}
     asked = {name: value for name, value in options.items() if name in _QUESTION and value is not None}
     asked["false_rate"] = options.get("false_rate", Design.false_rate)
-    if not asked.keys() & {"target", "control"}:
-        asked.setdefault("goal", "best")
     outcome = _outcome(metric, columns, unit=unit, per=per, covariates=covariates, cap=cap, log=log)
+    given = source if isinstance(source, Input) else gather(source, **options, metric=outcome.name)
+    outcome = dataclasses.replace(outcome, name=given.metric or outcome.name, log=outcome.log or given.log)
+    asked = {"direction": given.direction, **asked, "control": given.control}
+    if given.control is None and "target" not in asked:
+        asked.setdefault("goal", "best")
     guardrails = checked_guardrails(guardrails)
     stated = [
         (outcome, asked.get("model")),
         *((g.metric, None if g.model == Gaussian() else g.model) for g in guardrails),
     ]
-    table = read_table(
-        source,
+    table = given.read(
         metrics=[each for each, _ in stated],
         binary=[each.name for each, model in stated if getattr(model, "binary", False)],
         maybe_binary=[each.name for each, model in stated if model is None and each.per is None and not each.log],
@@ -96,7 +102,7 @@ def analyze(
     _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
     result = result_of(_journal(design, table))
-    warnings = (*_mismatch(design, result.counts, shares), *result.warnings, *table.notes)
+    warnings = (*_mismatch(design, result.counts, shares), *_worse(design, table), *result.warnings, *table.notes)
     return dataclasses.replace(
         result, design=design.replace(budget=None), warnings=warnings, started=None, updated=None
     )
@@ -161,6 +167,21 @@ def _journal(design: Design, table: Table) -> Journal:
     journal = Journal(log, design, None)
     with journal.transaction(write=False):
         return journal
+
+
+def _worse(design: Design, table: Table) -> Iterator[str]:
+    """Name the benchmarks that a suite's mean may hide."""
+    levels, sign = getattr(table, "levels", {}), design.stated[0].sign
+    if design.metric.log and len(control := levels.get(design.control, {})) > 1:
+        for arm in (arm for arm in design.contenders if arm in levels):
+            items = [item for item in control if item in levels[arm]]
+            own, other = ([suite[item] for item in items] for suite in (levels[arm], control))
+            rate = (design.false_rate or Design.false_rate) / len(design.contenders)
+            found = clearly_higher(*((other, own) if sign > 0 else (own, other)), rate)
+            named = [f"{shown(items[i])} ({math.expm1(own[i].mean - other[i].mean):+.1%})" for i in found[:10]]
+            if found:
+                rest = f" and {len(found) - 10} more" * (len(found) > 10)
+                yield f"Arm {shown(arm)} is clearly worse than the control on {', '.join(named)}{rest}."
 
 
 def _mismatch(design: Design, counts: Mapping[str, int], shares: Any) -> list[str]:

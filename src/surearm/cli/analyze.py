@@ -10,12 +10,18 @@ from surearm.cli.options import QuestionOptions, VerdictOptions, output_option
 from surearm.cli.output import warn, write
 from surearm.cli.tables import TableOptions
 lazy from surearm import analysis
+lazy from surearm.tables.inputs import gather
 
 
 def analyze(
     *,
-    file: Annotated[
-        str, Argument(help="Observations or summaries: CSV, XLSX, Parquet, JSON, or - for standard input.")
+    files: Annotated[
+        list[str],
+        Argument(
+            metavar="FILE...",
+            help="Tables (CSV, XLSX, Parquet, JSON), a benchmark or evaluation tool's results, a folder, or - for "
+            "standard input.",
+        ),
     ],
     question: QuestionOptions,
     shares: Annotated[
@@ -27,7 +33,10 @@ def analyze(
 ) -> None:
     """Give the verdict on a finished test whose split was fixed in advance."""
     intended = None if shares is None else parse_shares(shares)
-    result = analysis.analyze(file, shares=intended, **question.arguments(), **dataclasses.asdict(columns))
+    reading = dataclasses.asdict(columns)
+    given = gather(files, **reading, **dataclasses.asdict(question))
+    question = dataclasses.replace(question, control=given.control, log=question.log or given.log)
+    result = analysis.analyze(given, shares=intended, **question.arguments(), **reading)
     if output is not None:
         write(output, result.report())
     if output not in (None, "-"):

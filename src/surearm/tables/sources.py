@@ -20,7 +20,8 @@ from surearm.errors import InputError
 from surearm.tables.columns import hashes
 from surearm.tables.grid import MAX_BYTES, MAX_ROWS, Batches, Column, Grid, check_size
 from surearm.tables.names import shown
-from surearm.tables.text import FORMATS, Opener, text_grids
+from surearm.tables.nested import is_json, json_grid
+from surearm.tables.text import BLOCK, FORMATS, Opener, encoding_of, text_grids
 lazy from surearm.tables.workbook import sheet_grids
 
 ROWS = 1 << 18
@@ -42,7 +43,11 @@ class Source:
     def __init__(self, source: object) -> None:
         self.frame = source
         self.path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+        self.file = os.path.abspath(self.path or "")
+        self.stamp: tuple[int, int] | None = None
         self.held: bytes | None = None
+        if isinstance(source, Source):
+            vars(self).update(vars(source))
 
     @contextmanager
     def named(self) -> Iterator[None]:
@@ -52,6 +57,10 @@ class Source:
             yield
         except InputError as error:
             raise (error if self.path is None else InputError(f"{name}: {error}")) from None
+        except RecursionError:
+            raise InputError(f"{name} is nested too deeply to read") from None
+        except MemoryError:
+            raise InputError(f"{name} is too large for the memory that is free. Save it as CSV or Parquet") from None
         except UnicodeError:
             raise InputError(f"{name} mixes text encodings or is cut short. Save it as UTF-8") from None
         except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
@@ -61,15 +70,9 @@ class Source:
     def grids(self, sheet: str | None = None, wanted: Sequence[Sequence[str]] = ()) -> list[Grid]:
         """Return the ways to see it. `wanted` holds the names that the outcome may have, and the other names given."""
         if self.path is None:
-            self.frame = frame_grid(self.frame)
+            self.frame = self.frame if isinstance(self.frame, Grid) else frame_grid(self.frame)
             grids = [self.frame]
         else:
-            self.file = os.path.abspath(self.path)
-            self.stamp = None if self.path == "-" or not os.path.isfile(self.file) else _stamp(self.file)
-            if self.stamp is None or self.stamp[0] <= HELD_BYTES:
-                with nullcontext(sys.stdin.buffer) if self.path == "-" else open(self.path, "rb") as file:
-                    self.held = read_whole(file)
-            check_size(self.stamp[0] if self.stamp else 0, MAX_BYTES, "bytes")
             grids = self._file_grids(sheet, wanted)
         if sheet is not None and not all(grid.sheet for grid in grids):
             raise InputError("--sheet is only for workbooks")
@@ -77,6 +80,12 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        if self.held is None and self.stamp is None:
+            self.stamp = None if self.path == "-" or not os.path.isfile(self.file) else _stamp(self.file)
+            if self.stamp is None or self.stamp[0] <= HELD_BYTES:
+                with nullcontext(sys.stdin.buffer) if self.path == "-" else open(self.file, "rb") as file:
+                    self.held = read_whole(file)
+            check_size(self.stamp[0] if self.stamp else 0, MAX_BYTES, "bytes")
         if self.held is None and _stamp(self.file) != self.stamp:
             raise InputError("it changed while it was being read")
         with open(self.file, "rb") if self.held is None else io.BytesIO(self.held) as file:
@@ -97,13 +106,21 @@ class Source:
     def _file_grids(self, sheet: str | None, wanted: Sequence[Sequence[str]]) -> list[Grid]:
         with self.open() as file:
             magic = file.read(64)
+            start = magic + file.read(BLOCK)
             file.seek(0)
             if magic[:4] in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
                 return sheet_grids(file, sheet)
+            if is_json(top_of(start)):
+                return [json_grid(file, encoding_of(start), *wanted)]
         for name, pattern in UNREAD.items():
             if re.match(pattern, magic):
                 raise InputError(f"the file is {name}, not text in columns. {FORMATS}")
         return [parquet_grid(self.open)] if magic[:4] == b"PAR1" else text_grids(self.open, wanted)
+
+
+def top_of(start: bytes) -> str:
+    """A file's first bytes as text, as far as they are ASCII."""
+    return start.decode("utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
 
 
 def _stamp(path: str) -> tuple[int, int]:

@@ -1,0 +1,29 @@
+"""An evaluation tool's results as a table with a row for each grade."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from surearm.metric import Metric
+from surearm.tables.grid import Grid
+from surearm.tables.nested import listed_grid
+from surearm.tables.reader import read_table
+from surearm.tables.table import Table
+from surearm.tables.tools.results import Results
+
+_SETTLED = ("arm", "item", "value", "where", "pool", "skip_missing")
+
+
+def read_grades(results: Results, metrics: Sequence[Metric], **options: Any) -> Table:
+    """A case that failed or has no score is missing."""
+    records, outcome = results.records, metrics[0].name
+    columns = {name: [record[name] for record in records] for name in ("arm", "item")}
+    columns[outcome] = [None if record["failed"] else record.get(record["value field"]) for record in records]
+    for name in {name for metric in metrics for name in metric.columns} - {outcome}:
+        field = results.field(name)
+        columns[name] = [record.get(field) for record in records]
+    options = {name: given for name, given in options.items() if name not in _SETTLED}
+    options["words"] = options.get("words") or results.layout.words
+    grid: Grid = listed_grid(columns)
+    table = read_table(grid, item="item", value=outcome, metrics=metrics, skip_missing=True, **options)
+    return dataclasses.replace(table, notes=(*results.notes, *table.notes))
