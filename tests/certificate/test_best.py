@@ -7,7 +7,7 @@ from scipy import stats
 
 import surearm as sa
 from benchmarks.shapes import quantiles
-from surearm.report import wording
+from surearm.report import headline
 from surearm.rules import all_rules
 
 LIMIT = 0.06
@@ -63,7 +63,7 @@ def test_two_arms_are_behind_by_the_usual_interval():
     assert result.behind == pytest.approx(1.96 * 0.01 - 0.01, rel=0.02)
     assert [result.gaps["b"].low, result.gaps["b"].high] == pytest.approx([-0.0096, 0.0296], abs=2e-4)
     assert result.more_needed == pytest.approx(20_000 * (1.96**2 - 1), rel=0.02)
-    assert wording.upshot(result) == "'a' is at most 0.0097 behind the best."
+    assert headline.upshot(result) == "'a' is at most 0.0097 behind the best."
     for factor in (0.98, 1.02):
         assert sa.analyze(summaries(20_000, a=0.01, b=0), within=factor * result.behind).certified == (factor > 1)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import surearm as sa
-from surearm.report import wording
+from surearm.report import arms, wording
 from surearm.report.markdown import escaped
 
 
@@ -48,15 +48,13 @@ def test_undecided_says_what_would_reject():
 
 def test_a_clear_interval_that_decides_nothing_has_a_reason():
     noise = stats.norm.ppf(np.linspace(0.005, 0.995, 100))
-    arms = {"first": noise + 0.25, "second": noise + 0.24, **{str(i): noise for i in range(30)}}
-    rows = wording.rows(sa.analyze(unpaired(**arms), target=0), 2)
+    values = {"first": noise + 0.25, "second": noise + 0.24, **{str(i): noise for i in range(30)}}
+    rows = arms.rows(sa.analyze(unpaired(**values), target=0), 2)
     assert [row["standing"] for row in rows] == ["leads", "ahead, may be chance"]
 
 
 def test_a_single_run_shows_no_interval():
-    assert (
-        "(" not in wording.rows(sa.analyze(unpaired(old=[1.5], new=[2.5]), control="old"), 1)[0]["lift (95% interval)"]
-    )
+    assert "(" not in arms.rows(sa.analyze(unpaired(old=[1.5], new=[2.5]), control="old"), 1)[0]["lift (95% interval)"]
 
 
 @pytest.mark.parametrize("options", [{"items": 2_000}, {"rounds": 8}], ids=["items", "rounds"])

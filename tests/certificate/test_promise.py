@@ -8,7 +8,7 @@ from scipy import stats
 import surearm as sa
 from benchmarks.cases import drawn
 from benchmarks.shapes import quantiles
-from surearm.report import wording
+from surearm.report import headline
 
 LIMIT = 0.06
 
@@ -161,7 +161,7 @@ def test_of_arms_that_pass_the_best_bound_is_recommended():
     steady, fast = np.random.default_rng(0).normal([[90], [30]], [[0.1], [8]], (2, 100))
     result = sa.analyze(table(steady=steady, fast=fast), target=100, direction="below")
     assert result.passed == ("fast", "steady")
-    assert wording.upshot(result).startswith("Its mean is at most 3")
+    assert headline.upshot(result).startswith("Its mean is at most 3")
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import surearm as sa
-from surearm.report import wording
+from surearm.report import arms, headline, wording
 from surearm.report.scales import PERCENT, SPEED_UP, Scale
 from surearm.stats.intervals import Estimate
 
@@ -56,7 +56,7 @@ def test_rates_read_as_percentages_under_a_title_and_dates():
     result = told(summaries, control="old", model=sa.Bernoulli(), metric="bought", title="Checkout")
     assert str(result).startswith("Checkout\nCertified: arm 'new' is above the control 'old'.\n")
     # The standard error is 0.207 points, and 1.645 of them are given up.
-    assert "at least 0.65 points higher, and 1.00 points (25%) higher as observed." in wording.upshot(result)
+    assert "at least 0.65 points higher, and 1.00 points (25%) higher as observed." in headline.upshot(result)
     assert facts(result)["Observed"] == "5.00% for 'new' and 4.00% for the control."
     assert facts(result)["Date"] == date.today().isoformat()
     assert facts(dataclasses.replace(result, dates=("2026-03-01", "2026-03-14")))["Dates"] == "2026-03-01 to 2026-03-14"
@@ -79,16 +79,16 @@ def test_rates_read_as_percentages_under_a_title_and_dates():
 )
 def test_an_effect_reads_the_right_way_round(options, new, said):
     result = told(means(old=100, new=new), control="old", metric=sa.Metric("time", "ms"), **options)
-    assert re.search(said, wording.upshot(result))
+    assert re.search(said, headline.upshot(result))
 
 
 def test_the_winners_interval_allows_for_selection_and_no_probability_stands_beside_it():
     result = told(means(b=72.2, **{f"other {i}": 69 for i in range(30)}), target=70)
-    row, plain = wording.rows(result, 1)[0], result.ranked[0]
+    row, plain = arms.rows(result, 1)[0], result.ranked[0]
     assert plain.low > 70 > result.interval.low
     assert row["mean (95% interval)"] == f"72.2 ({np.floor(10 * result.interval.low) / 10} to 74.2)"
     assert "probability" not in row
-    assert f"Selection aside, the probability that 'b' has a mean above 70 is {plain.probability:.2%}" in flat(result)
+    assert f"Selection aside, the probability that 'b' has a mean above 70 is {plain.probability:.2%}" in result.details
 
 
 def test_an_arm_that_passed_and_looks_better_is_named():
@@ -137,7 +137,7 @@ def test_days_are_spent_and_restated():
     assert facts(experiment.result())["Spent"] == "3 of 3 days, with 300 observations."
     experiment.tell_summary("a", n=100, successes=35, round=2, replace=True)
     assert experiment.result().verdict.endswith("above 0.1.")
-    assert f"Restated on {date.today()}, with new figures for day 2." in " ".join(str(experiment.result()).split())
+    assert f"Restated on {date.today()}, with new figures for day 2." in experiment.result().details
 
 
 def test_a_corrected_round_is_in_the_headline():

@@ -14,6 +14,7 @@ lazy from distributed import Client
 
 from surearm.cli import inputs
 from surearm.cli.output import emit
+from surearm.display import paragraph
 from surearm.errors import InputError, SurearmError
 lazy from surearm.design import Design, Guardrail
 lazy from surearm.metric import Metric
@@ -181,15 +182,20 @@ class VerdictOptions:
         Literal["text", "json", "markdown"], Option(case_sensitive=False, help="'markdown' suits a pull request.")
     ] = "text"
     as_json: Json = False
+    details: Annotated[bool, Option("--details", help="Add the probabilities and the bar, for an analyst.")] = False
     check: Annotated[bool, Option("--check", help="Exit 0 if certified, 1 if rejected and 3 if undecided.")] = False
 
     def deliver(self, result: Any, *, quietly: bool = False) -> None:
         """Print a verdict. This comes last, since `--check` ends the command."""
         if not quietly:
-            as_json = self.as_json or self.format == "json"
-            emit(result.to_dict() if as_json else result.markdown() if self.format == "markdown" else str(result))
+            emit(result.to_dict() if self.as_json or self.format == "json" else self._text(result))
         if self.check:
             raise Exit({"certified": 0, "rejected": 1, "undecided": 3}[result.decision])
+
+    def _text(self, result: Any) -> str:
+        if self.format == "markdown":
+            return str(result.markdown(details=self.details))
+        return f"{result}\n\n{paragraph(result.details)}".rstrip() if self.details else str(result)
 
 
 @dataclass

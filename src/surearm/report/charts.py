@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 
 from surearm.display import counted
-from surearm.report import designs, race, scales, wording
+from surearm.report import analyst, arms, designs, effects, headline, race, scales, wording
 from surearm.report.axis import Axis, linear, logarithmic, shares
 from surearm.report.document import (
     DRAWN,
@@ -40,8 +40,8 @@ def document(result: Findings, brief: bool) -> Document:
     return Document(
         kind="Analysis" if result.fixed_split else "Finished experiment" if result.done else "Running experiment",
         title=result.design.title,
-        headline=wording.verdict(result),
-        upshot=wording.upshot(result),
+        headline=headline.verdict(result),
+        upshot=headline.upshot(result),
         facts=wording.summary(result),
         text=(),
         sections=[_arms(result, brief), *_quality_by_price(result), _for_the_analyst(result), *history, design],
@@ -70,7 +70,7 @@ def _axis(label: str, scale: scales.Scale, values: Iterable[float]) -> Axis:
 
 def _tested_label(result: Findings) -> str:
     return (
-        f"{wording.tested_name(result.design)}{{unit}} ({'lower' if _less_is_better(result) else 'higher'} is better)"
+        f"{effects.tested_name(result.design)}{{unit}} ({'lower' if _less_is_better(result) else 'higher'} is better)"
     )
 
 
@@ -84,10 +84,10 @@ def _shown(scale: scales.Scale, found: Estimate | None) -> Estimate | None:
 
 def _arms_chart(result: Findings) -> Intervals:
     design, scale, rows = result.design, race.gap_scale(result), []
-    for row, cells in zip(result.ranked, wording.rows(result, DRAWN), strict=False):
+    for row, cells in zip(result.ranked, arms.rows(result, DRAWN), strict=False):
         out = row.dropped or (design.rivalry and row.arm not in result.contenders)
         colour = LEADER if row.arm == result.arm else FAINT if out else PLAIN
-        found = wording.tested(result, row)
+        found = effects.tested(result, row)
         if design.rivalry:
             found = Estimate(0, 0, 0) if row.arm == result.arm else result.gaps.get(row.arm)
         rows.append(Row(cells, _shown(scale, found), colour, strong=row.arm == result.arm))
@@ -113,7 +113,7 @@ def _target(result: Findings) -> Mark:
 
 def _quality_by_price(result: Findings) -> list[Section]:
     design, scale = result.design, race.gap_scale(result)
-    found = {row.arm: _shown(scale, wording.tested(result, row)) for row in result.arms if design.goal == "cheapest"}
+    found = {row.arm: _shown(scale, effects.tested(result, row)) for row in result.arms if design.goal == "cheapest"}
     priced = sorted((design.price(arm), each.value, each.low, each.high) for arm, each in found.items() if each)
     if len(priced) < 2 or result.arm is None:
         return []
@@ -136,11 +136,11 @@ def _arms(result: Findings, brief: bool) -> Section:
     places = [end for row in chart.rows if row.estimate for end in (row.estimate.low, row.estimate.high)]
     if not all(chart.axis.low <= place <= chart.axis.high for place in places):
         said += " An arrow points off the chart."
-    text = [f"{said} {wording.about_intervals(result)}".strip()]
+    text = [f"{said} {arms.about_intervals(result)}".strip()]
     if rest:
         others = f"The other {len(rest):,} arms" if len(rest) > 1 else "One more arm"
         text.append(f"{others} got {sum(row.n for row in rest):,} of the {sum(result.counts.values()):,} observations.")
-    listed = [] if brief else wording.rows(result, _LISTED)[DRAWN:]
+    listed = [] if brief else arms.rows(result, _LISTED)[DRAWN:]
     folded = "The other arms" if len(result.arms) <= _LISTED else f"The next {len(listed):,} arms"
     if listed and len(result.arms) > _LISTED:
         text[-1] += " All are in the output of surearm status --json, and of result.to_frame()."
@@ -157,7 +157,7 @@ def _for_the_analyst(result: Findings) -> Section:
         for row in result.ranked[:DRAWN]
         if row.score is not None and row.probability is not None
     ]
-    text = [*wording.evidence(result), *wording.method(result)]
+    text = [*analyst.evidence(result), *analyst.method(result)]
     return Section(
         "For the analyst", text, table=() if result.design.rivalry else scores, folded="Scores and probabilities"
     )

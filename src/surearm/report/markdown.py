@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from surearm.display import counted, printable
-from surearm.report import wording
+from surearm.report import arms, headline, wording
 from surearm.report.findings import Findings
 
 _SHOWN = 20  # arms
@@ -31,14 +31,15 @@ def table(rows: Sequence[Mapping[str, str]]) -> str:
     return "\n".join([line(rows[0]), rule, *(line(row.values()) for row in rows)])
 
 
-def summary(result: Findings) -> str:
+def summary(result: Findings, details: str) -> str:
     title, hidden = result.design.title, len(result.arms) - _SHOWN
     blocks = [
         title and f"### {escaped(title)}",
-        f"**{escaped(wording.verdict(result))}** {escaped(wording.upshot(result))}".strip(),
+        f"**{escaped(headline.verdict(result))}** {escaped(headline.upshot(result))}".strip(),
         *(f"> Warning: {escaped(warning)}" for warning in result.warnings),
-        table(wording.rows(result, _SHOWN)),
+        table(arms.rows(result, _SHOWN)),
         f"And {counted(hidden, 'more arm')}." if hidden > 0 else "",
         "\n".join(f"- **{label}:** {escaped(text)}" for label, text in wording.summary(result)),
+        escaped(details),
     ]
     return "\n\n".join(filter(None, blocks))

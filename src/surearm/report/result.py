@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from surearm.report import charts, markdown, wording
+from surearm.report import analyst, charts, headline, markdown, wording
 from surearm.report.document import Document
 from surearm.report.findings import Findings
 from surearm.report.reportable import Reportable
@@ -14,7 +14,12 @@ class Result(Findings, Reportable):
     @property
     def verdict(self) -> str:
         """The verdict in a sentence. More follow about guardrails, and about figures that were restated."""
-        return wording.verdict(self)
+        return headline.verdict(self)
+
+    @property
+    def details(self) -> str:
+        """The probabilities and the bar behind the verdict, for an analyst."""
+        return analyst.details(self)
 
     def records(self) -> list[dict[str, Any]]:
         lifts = ("lift", "lift_low", "lift_high") if self.design.control is not None else ()
@@ -31,6 +36,7 @@ class Result(Findings, Reportable):
     def to_dict(self) -> dict[str, Any]:
         names = (
             "verdict",
+            "details",
             "certified",
             "decision",
             "reason",
@@ -59,9 +65,9 @@ class Result(Findings, Reportable):
             "design": self.design.to_dict(),
         }
 
-    def markdown(self) -> str:
+    def markdown(self, *, details: bool = False) -> str:
         """The summary for a pull request's comment."""
-        return markdown.summary(self)
+        return markdown.summary(self, self.details if details else "")
 
     def _document(self, *, brief: bool = False) -> Document:
         return charts.document(self, brief)
