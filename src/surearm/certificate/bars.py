@@ -1,8 +1,9 @@
-"""The bars that need no simulation: for a split that was fixed in advance, and for looks at any time.
+"""The bars that need no simulation: for a split that was fixed in advance, and for looks at any time under any rule.
 
 Any other is calibrated on the goal's null worlds, by `simulation.calibration`.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -27,6 +28,23 @@ _FEW_EVENTS = 3  # chosen on exact binomial false rates, for 7 to 199 arms of 20
 def any_time_bar(count: int, rate: float) -> float:
     """Robbins' normal-mixture boundary, which a chance score ever exceeds at no more than this rate."""
     return math.sqrt(math.log(count + 1) - 2 * math.log(rate))
+
+
+@functools.lru_cache
+def horizon_bar(horizon: float, rate: float) -> float:
+    """The c for which a chance sum of up to `horizon` units exceeds c * sqrt(1 + its length) at no more than this rate.
+
+    The boundary is concave, so Brownian motion first crosses it no faster than it does the tangent.
+    """
+    t = np.geomspace(min(1.0, horizon) / 100, horizon, 1000)
+    scale = math.sqrt(horizon / (1 + horizon))
+
+    def excess(_: None, z: float) -> float:
+        score = z * scale * np.sqrt(1 + 1 / t)
+        density = score * (t + 2) / (2 * t + 2) * np.exp(-(score**2) / 2) / math.sqrt(2 * math.pi)
+        return math.log(np.trapezoid(density, np.log(t)) / rate)
+
+    return scale * crossing(excess, None, score_beyond(min(0.25, rate)), 12.0)
 
 
 def fixed_split_bar(

@@ -86,7 +86,7 @@ def ask(
 ) -> None:
     """Show what to measure next: counts, the items of a test set, or the day's shares of traffic."""
     experiment = stored.open()
-    design, owed, shares = experiment.design, experiment.ask(), experiment.shares()
+    owed, shares, design = experiment.ask(), experiment.shares(), experiment.design
     run, todo = experiment.journal.state.run, None if design.items is None else experiment.todo()
     listed = {arm: owed.get(arm, 0) for arm in shares} if design.days else owed
     if output:
@@ -245,6 +245,23 @@ def drop(*, stored: Stored, arm: Annotated[str, Argument(help="The arm's name.")
     say(
         [f"Dropped '{arm}'. It will be neither measured nor recommended, and the bar stays."], {"dropped": arm}, as_json
     )
+
+
+def add(
+    *,
+    stored: Stored,
+    arm: Annotated[str, Argument(help="The new arm's name.")],
+    cost: Annotated[float, Option(help="The price of one observation.")] = 1,
+    as_json: Json = False,
+) -> None:
+    """Let a new arm join. With --stop-early, the experiment needs room for it from init's --max-arms."""
+    experiment = stored.open()
+    experiment.add(arm, cost)
+    design, start = experiment.design, experiment.round + 1
+    said = [f"Added '{arm}'. It is asked for from {'day' if design.days else 'round'} {start:,} on."]
+    if start > 1 and design.false_rate is not None and not design.max_arms:
+        said.append("To keep the false rate, every arm now needs more evidence than it did before any joined.")
+    say(said, {"added": arm, "round": start, "arms": list(design.arms)}, as_json)
 
 
 def status(*, stored: Stored, verdict: VerdictOptions) -> None:

@@ -68,6 +68,11 @@ def row_prices(design: Design) -> list[float]:
     return [design.price(arm) / design.price_unit for arm in (*design.contenders, design.control or design.arms[0])]
 
 
+def places(design: Design) -> int:
+    """How many contenders the budget is for."""
+    return (design.max_arms or len(design.arms)) - (design.control is not None)
+
+
 def new_decision(design: Design, bar: float) -> Decision:
     """The bar that is free of the rule is Bonferroni's, at half the false rate."""
     rate, goal = design.false_rate or 0.0, goal_of(design)
@@ -81,7 +86,7 @@ def new_decision(design: Design, bar: float) -> Decision:
         false_rate=rate,
         rule_free_bar=score_beyond(rate / 2 / len(design.contenders)) if rate else 0.0,
         selection_bar=score_beyond(sidak(rate or 0.05, len(design.contenders))),
-        adaptive=design.most_rounds != 1 and design.rule != "uniform",
+        adaptive=bool(design.max_arms) or (design.most_rounds != 1 and design.rule != "uniform"),
     )
 
 
@@ -118,4 +123,5 @@ def new_run(design: Design) -> Run:
         sigma=claims[0].sigma if plain else 0.0,
         prior_weight=claims[0].prior_weight if plain else 1.0,
         prior_sum=claims[0].prior_sum if plain else 0.0,
+        patience=1 / places(design) if design.max_arms and design.false_rate else 0.0,
     )

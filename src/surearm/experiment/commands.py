@@ -227,6 +227,12 @@ def tell(journal: Journal, told: Told, *, restating: bool = False) -> Receipt:
         told.round = reach(journal, told.round or None)
         state = journal.state
     run = state.run
+    for join in state.joins if told.round <= run.joined else ():
+        if told.round < join.first and any(group.arm == join.arm for group in groups):
+            word = "day" if run.daily else "round"
+            raise InputError(
+                f"arm {join.arm!r} joined in {word} {join.first}, so it has no data of {word} {told.round}"
+            )
     if (not (restating and run.daily)) if state.progress.finished else is_ending(run):
         _mark_unasked(state, told)
     journal.record(told)
@@ -305,13 +311,13 @@ def retract(journal: Journal, key: str | None, cells: Sequence[tuple[int, str]] 
         if not state.progress.finished or group.arm not in (*told.awaited, *told.excess)
     }
     n = sum(group.n for _, group in hit)
-    certified = _certified_arm(journal) if state.progress.finished and not state.run.daily else None
+    certified = certified_arm(journal) if state.progress.finished and not state.run.daily else None
     withdrawn = sorted({(told.round, group.arm) for told, group in hit}) if cells else ()
     journal.record(Retracted(state.run.round, time(), key, n, sorted(arm for _, arm in awaited), withdrawn, certified))
     return n
 
 
-def _certified_arm(journal: Journal) -> str | None:
+def certified_arm(journal: Journal) -> str | None:
     passed = judging.judge(journal).passed
     return journal.state.names[passed[0]] if passed else None
 

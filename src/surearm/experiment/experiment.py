@@ -1,13 +1,14 @@
 """An experiment that is driven by asking and telling, in memory or in a database."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from time import time
 from typing import Any, Self
 
 from surearm import checks, tables
 from surearm.design import Design
 from surearm.errors import InputError
-from surearm.experiment import commands, exports, ingest, judging, sheets
+from surearm.experiment import commands, exports, ingest, judging, newcomers, sheets
 from surearm.experiment.assignment import Assignment
 from surearm.experiment.commands import Receipt
 from surearm.experiment.events import Calibrated, Observations, Told, encode, encode_group
@@ -45,7 +46,7 @@ class Experiment:
         self._attach(MemoryLog({}), design, judging.calibration(design) if early else None)
 
     def _attach(self, log: Log, design: Design, first: Calibrated | None) -> Self:
-        self.design = design
+        self._closed = False
         self.journal = Journal(log, design, first)
         self._assignments: dict[Any, Assignment] = {}
         with self.journal.transaction(write=False):
@@ -86,6 +87,16 @@ class Experiment:
             return experiment
 
     @property
+    def design(self) -> Design:
+        """The design, with the arms that have joined."""
+        with nullcontext() if self._closed else self.journal.step(False):
+            return self.journal.design
+
+    def _find(self, arm: Any) -> str:
+        """Another process may have added it."""
+        return arm if type(arm) is str and arm in self.journal.state.rows else self.design.find(arm)
+
+    @property
     def bar(self) -> float:
         """The calibrated evidence that a certificate must exceed: once finished, for the rounds as they happened."""
         with self.journal.step(False):
@@ -114,7 +125,7 @@ class Experiment:
 
     def todo(self) -> dict[str, list[Any]]:
         """Return the items that `ask` counts, by arm."""
-        if self.design.items is None:
+        if self.journal.origin.items is None:
             raise InputError("todo lists the items of a test set, and this design has no items; use ask")
         with self.journal.step(True):
             commands.ask(self.journal)
@@ -135,7 +146,7 @@ class Experiment:
         return known.of(user_id)
 
     def _assignment(self, day: int | None) -> Assignment:
-        if self.design.days is None:
+        if self.journal.origin.days is None:
             raise InputError("assign splits traffic by the day's shares, so it needs a design with days")
         journal, number = self.journal, None if day is None else checks.whole("day", day, 1, 2**62)
         with journal.step(False):
@@ -152,7 +163,7 @@ class Experiment:
                 raise InputError(f"day {number} has no shares yet: the experiment is at day {state.run.round}")
             if known is None or known.events != state.events:
                 counts = commands.issued(state, None if number is None else state.progress.days[number - 1])
-                known = self._assignments[day] = Assignment(self.design, counts, state.events)
+                known = self._assignments[day] = Assignment(journal.origin, counts, state.events)
             return known
 
     def tell(
@@ -172,9 +183,8 @@ class Experiment:
         round: the earlier round that late data belongs to.
         replace: these take the place of all that the arm has in that round; with items and no round, of those items.
         """
-        design, state = self.design, self.journal.state
-        if type(arm) is not str or arm not in state.rows:
-            arm = design.find(arm)
+        arm, state = self._find(arm), self.journal.state
+        design = state.design
         if (items is None) != (design.items is None):
             raise InputError("give items=[...] if, and only if, the design has a test set (items)")
         if items is None:
@@ -203,7 +213,7 @@ class Experiment:
         With guardrails, give each of those by metric.
         """
         given = {"mean": mean, "sd": sd, "skew": skew, "successes": successes}
-        return self._tell(ingest.of_summary(self.design, self.design.find(arm), n, given), key, round, replace)
+        return self._tell(ingest.of_summary(self.journal.origin, self._find(arm), n, given), key, round, replace)
 
     def _tell(self, group: Observations, key: str | None, number: int | None, replace: bool) -> Receipt:
         journal, told = self.journal, Told(0 if number is None else _round(number) or 0, time(), (group,))
@@ -233,12 +243,12 @@ class Experiment:
         A table that repeats an earlier one's rows is refused, unless it is to `replace` that one or `add` to it.
         With `days` it restates the days that it holds, and `round` is the day of its first date.
         """
-        key, round = _key(key), _round(round)
-        if cumulative and (self.design.days or self.design.user):
+        design, key, round = self.journal.origin, _key(key), _round(round)
+        if cumulative and (design.days or design.user):
             raise InputError(RUNNING_TOTALS)
         if not isinstance(source, tables.Table):
             given = {name: value for name, value in columns.items() if value is not None}
-            reading = {**self.design.reading, "keep_values": replace and self.design.user is None, **given}
+            reading = {**design.reading, "keep_values": replace and design.user is None, **given}
             source = tables.read_table(source, cumulative=cumulative, **reading)
         with self.journal.transaction(write=True):
             return sheets.tell_table(self.journal, source, key, round, cumulative=cumulative, replace=replace, add=add)
@@ -248,7 +258,7 @@ class Experiment:
 
         day: close all days up to this one instead, which is safe to repeat.
         """
-        if day is not None and self.design.days is None:
+        if day is not None and self.journal.origin.days is None:
             raise InputError("this design has no days: advance without a day closes the open round")
         with self.journal.step(True):
             if day is None:
@@ -271,7 +281,16 @@ class Experiment:
     def drop(self, arm: Any) -> None:
         """Stop measuring an arm, and never recommend it."""
         with self.journal.step(True):
-            commands.drop(self.journal, self.design.find(arm))
+            commands.drop(self.journal, self.journal.design.find(arm))
+
+    def add(self, arm: Any, cost: float = 1) -> None:
+        """Let a new arm join from the next round on. `cost` is the price of one observation.
+
+        With `stop_early` the design must have room for it (`max_arms`). An experiment that ended by itself without a
+        certificate goes on, if it has budget left.
+        """
+        with self.journal.step(True):
+            newcomers.add(self.journal, arm, cost)
 
     def result(self) -> Result:
         """Return the verdict so far. Reading it changes nothing."""
@@ -282,10 +301,13 @@ class Experiment:
         """Return the design and the whole log, ready for JSON. `load` takes it back."""
         journal = self.journal
         with journal.step(False):
-            return exports.document(self.design, journal.first or judging.calibration(self.design), journal.events())
+            return exports.document(
+                journal.origin, journal.first or judging.calibration(journal.origin), journal.events()
+            )
 
     def close(self) -> None:
         """Release the database. It happens by itself at exit."""
+        self._closed = True
         self.journal.log.close()
 
     def __enter__(self) -> Self:
@@ -295,5 +317,6 @@ class Experiment:
         self.close()
 
     def __repr__(self) -> str:
-        spent, unit = self.journal.state.spent, "spent" if self.design.costs else "observations"
-        return f"<Experiment: {len(self.design.arms):,} arms, {spent:,} of {self.design.budget:,} {unit}>"
+        design, spent = self.journal.design, self.journal.state.spent
+        unit = "spent" if design.costs else "observations"
+        return f"<Experiment: {len(design.arms):,} arms, {spent:,} of {design.budget:,} {unit}>"

@@ -105,7 +105,7 @@ def rows(exported: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
                 row |= {"kind": kind if (number, group.arm) in stands else "retracted", "arm": group.arm}
                 yield from ({**row, **figures} for figures in _figures(group, metrics))
         else:
-            note = "finished" if data.get("finished") else data.get("message", data.get("bar"))
+            note = "finished" if data.get("finished") else data.get("message", data.get("bar", data.get("cost")))
             yield {**row, "arm": data.get("arm"), "key": data.get("key"), "note": note}
 
 

@@ -17,16 +17,11 @@ from surearm.engine.rounds import has_run_out, take_in_round
 from surearm.engine.start import new_engine
 from surearm.experiment.events import Calibrated
 from surearm.experiment.journal import Journal
-from surearm.experiment.state import State
+from surearm.experiment.state import State, method
 from surearm.stats.moments import Joint, Summary
 lazy from surearm.simulation.calibration import calibrate, calibration_reps
 
 _REFIT_EXCEEDANCES = 600  # a bar for one experiment's traffic serves no other, so it gets fewer runs
-
-
-def method(design: Design) -> str:
-    """Names the scores that a bar is calibrated for."""
-    return " ".join(f"{type(each.model).__name__.lower()}-{each.model.version}" for each in design.questions)
 
 
 def calibration(design: Design, traffic: Traffic | None = None, number: int = 0) -> Calibrated:
@@ -52,7 +47,7 @@ def _traffic(state: State) -> Traffic | None:
 
 def bar_is_outdated(state: State) -> bool:
     known, traffic = state.calibration, _traffic(state)
-    if state.design.fixed_split:
+    if state.fixed_split or state.run.patience:  # these bars hold whatever the traffic
         return False
     if known is None:
         return traffic is not None
@@ -65,7 +60,7 @@ def new_calibration(state: State) -> Calibrated | None:
 
 
 def bar_of(state: State) -> float:
-    if state.design.fixed_split:
+    if state.fixed_split:
         return bar_for_the_data(state.design, weighed(state))
     return (new_calibration(state) or state.calibration or calibration(state.design)).bar
 
@@ -110,7 +105,7 @@ def judge(journal: Journal) -> Judgement:
     """The bar and the log can be dear, and are called for only if the verdict rests on them."""
     state = journal.current()
     design, engine, finished, bar = state.design, weighed(state), state.progress.finished, None
-    if design.fixed_split and (finished or design.rivalry):
+    if state.fixed_split and (finished or design.rivalry):
         bar = bar_for_the_data(design, engine)
     elif (finished and engine.decision.evidence > 0) or (design.rivalry and engine.decision.arm >= 0):
         bar = bar_of(state)
@@ -118,7 +113,7 @@ def judge(journal: Journal) -> Judgement:
         bar = state.calibration.bar or None
     engine.decision.bar = bar or 0.0
     if conclude(engine) and finished and state.corrections.excess and design.false_rate is not None:
-        planned = weighed(State.of_log(design, journal.first, journal.events(), excess=False))
+        planned = weighed(State.of_log(journal.origin, journal.first, journal.events(), excess=False))
         planned.decision.bar = engine.decision.bar
         for arm in planned.arms:
             arm.missing = 0

@@ -17,6 +17,7 @@ from surearm.core.requests import prune, request, unlist_dropped
 from surearm.core.scores import rescore
 from surearm.core.state import Arms, Run
 from surearm.design import Design
+from surearm.engine import joining
 from surearm.engine.rounds import close_round, drop, open_round, out_of_budget, receive, release
 from surearm.engine.start import new_engine
 from surearm.experiment.corrections import Corrections
@@ -63,6 +64,14 @@ class History:
         every_round = 0 < run.rounds <= 2 * _POINTS or (len(changes) > 1 and len(self.points) < _POINTS // 2)
         self.due = 0 if every_round else run.spent + run.budget // _POINTS
 
+    def make_room(self, row: int) -> None:
+        """For a newcomer, in the row that was the control's."""
+        if self.counts:
+            self.counts.insert(row, 0)
+        for *_, changes in self.points:
+            for change in changes:
+                change[0] += change[0] == row
+
 
 @dataclass
 class Progress:
@@ -90,6 +99,16 @@ class Sources:
     failures: dict[str, int] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     assumed_skew: bool = False
+
+
+def method(design: Design) -> str:
+    """Names the scores that a bar is calibrated for."""
+    return " ".join(f"{type(each.model).__name__.lower()}-{each.model.version}" for each in design.questions)
+
+
+def with_arm(design: Design, arm: str, cost: float) -> Design:
+    costs = None if design.costs is None and cost == 1 else {**(design.costs or {}), arm: cost}
+    return design.replace(arms=(*design.arms, arm), costs=costs)
 
 
 class State:
@@ -318,7 +337,7 @@ class State:
 
     def _finished(self, event: Finished) -> None:
         self._close()
-        self.progress.finished, self.progress.hopeless = True, event.hopeless
+        self.progress.finished, self.progress.hopeless, self.run.round = True, event.hopeless, event.round
         self.corrections.follow(event)
 
     def _close(self) -> None:
@@ -365,6 +384,34 @@ class State:
         drop(self.engine, self.rows[event.arm])
         if not self.progress.open:
             unlist_dropped(self.run, self.arms)
+
+    def _joined(self, event: Joined) -> None:
+        run, progress, row, budget = self.run, self.progress, self.run.arms, self.run.budget
+        self.design = design = with_arm(self.design, event.arm, event.cost)
+        self.names, self.rows = [*design.contenders, design.control or ""], design.rows
+        self.joins.append(event)
+        joining.make_room(self.engine, design)
+        self.history.make_room(row)
+        self.series = {at + (at + 1) // (row + 1): series for at, series in self.series.items()}
+        if newcomers := self.newcomers:
+            progress.finished, progress.hopeless, self._proposal = False, False, None
+            run.joined, progress.opened_at = event.round, progress.opened_at * run.budget // budget
+            joining.welcome(run, design, {self.rows[arm]: each.round for arm, each in newcomers.items()})
+            if design.false_rate is not None:
+                joining.share_false_rate(self.engine, design, [each.left for each in newcomers.values()])
+                self.calibration = Calibrated(event.round, event.time, self.engine.decision.bar, method(design))
+            joining.resume(self.engine, between_rounds=not progress.open)
+            if self.grades.failed and not progress.open:
+                self._retire()
+
+    @property
+    def newcomers(self) -> dict[str, Joined]:
+        """An arm that joins before the first round is like those of the design."""
+        return {event.arm: event for event in self.joins if event.round}
+
+    @property
+    def fixed_split(self) -> bool:
+        return self.design.fixed_split and not self.run.joined
 
     def _calibrated(self, event: Calibrated) -> None:
         self.calibration, self.engine.decision.bar = event, event.bar
@@ -419,5 +466,6 @@ _HANDLERS: dict[type, Any] = {
     Retracted: lambda state, event: False,
     Failed: State._failed,
     Dropped: State._dropped,
+    Joined: State._joined,
     Calibrated: State._calibrated,
 }

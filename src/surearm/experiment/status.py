@@ -46,6 +46,7 @@ def result_of(journal: Journal) -> Result:
         started=_moment(state.progress.started),
         updated=_moment(state.progress.updated),
         dates=tuple(sorted(sources.dates, key=sources.dates.__getitem__)),
+        joined=tuple(state.newcomers),
         restated=tuple(corrections.restated),
         restated_at=_moment(corrections.restated_at),
     )

@@ -18,6 +18,7 @@ class Rule:
     least_budget(arms, prior_weight): the budget under which the rule falls back to round-robin.
     cost: about how many times dearer than HTG it is to simulate. Calibration then makes do with fewer runs.
     goals: those that a built-in rule serves.
+    staged: its schedule is laid out for a fixed field, so it hands over to another rule when an arm joins.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Rule:
     least_budget: Callable[[int, float], int] | None = None
     cost: float = 2.0
     goals: tuple[str, ...] = ("any", "cheapest")
+    staged: bool = False
 
     def __post_init__(self) -> None:
         checks.number("cost", self.cost, above=0)

@@ -66,4 +66,4 @@ def _next_day(run: Run, arms: Arms) -> bool:
     return False
 
 
-RULE = Rule("htg", allocate=allocate, least_budget=least_budget, cost=1)
+RULE = Rule("htg", allocate=allocate, least_budget=least_budget, cost=1, staged=True)

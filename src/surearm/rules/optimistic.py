@@ -87,7 +87,7 @@ def _aim(run: Run, reach: float, daring: float, later: float) -> None:
 @kernel
 def _step(run: Run, arms: Arms) -> None:
     left = run.budget - run.spent
-    if run.round == 1 or left < aim_of(run).until:
+    if aim_of(run).daring == 0 or left < aim_of(run).until:
         crowd, promise = _survey(run, arms)
         daring = DARING - DARING_BY_CROWD * crowd + DARING_BY_PROMISE * promise - DARING_BY_LEFT * left / run.budget
         _aim(run, REACH - REACH_BY_CROWD * crowd - REACH_BY_PROMISE * promise, daring, LATER * left)

@@ -30,4 +30,4 @@ def allocate(run: Run, arms: Arms) -> None:
         share(run, arms, run.budget - run.spent)
 
 
-RULE = Rule("sh", allocate=allocate, least_budget=least_budget, cost=1, goals=("any", "best", "cheapest"))
+RULE = Rule("sh", allocate=allocate, least_budget=least_budget, cost=1, goals=("any", "best", "cheapest"), staged=True)

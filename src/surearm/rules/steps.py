@@ -87,7 +87,7 @@ def rounds_left(run: Run, opening: int) -> int:
     """The rounds still to issue, this one included; 0 when sequential. `opening` rounds precede the adaptive phase."""
     if run.rounds:
         return run.rounds - run.round
-    return max(1, opening + CONTROL_ROUNDS - run.round) if run.controlled else 0
+    return max(1, opening + CONTROL_ROUNDS + run.joined - run.round) if run.controlled else 0
 
 
 @kernel
@@ -132,7 +132,7 @@ def deal(run: Run, arms: Arms, total: int) -> None:
 @kernel
 def round_robin(run: Run, arms: Arms) -> None:
     """Algorithm 2. It needs no feedback, so it takes one round unless there is a reason to look."""
-    rounds = run.rounds or (CONTROL_ROUNDS if run.stop_early else 1)
+    rounds = run.rounds or (CONTROL_ROUNDS + run.joined if run.stop_early else 1)
     deal(run, arms, round_size(run, max(1, rounds - run.round)))
 
 

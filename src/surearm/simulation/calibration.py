@@ -13,6 +13,7 @@ from surearm.certificate.goals import goal_of
 from surearm.certificate.goals.base import NullWorld
 from surearm.certificate.traffic import Traffic
 from surearm.design import Design
+from surearm.engine.joining import reserved_bar
 from surearm.engine.start import new_claims
 from surearm.simulation.jobs import Job, run_job
 from surearm.simulation.user_code import fingerprint
@@ -54,6 +55,8 @@ class Null:
         self._worlds = goal_of(design).null_worlds(design)
         self._runs: dict[Design, NDArray[np.float64]] = {}
         self._exact = self._for_the_plan(design) if design.fixed_split else None
+        if design.max_arms:
+            self._exact = reserved_bar(design)
 
     def _job(self, null: NullWorld) -> Job:
         world = replace(assumed_world(*null), slack=1 / 32)
