@@ -17,7 +17,7 @@ from surearm.design import GOALS, Design
 from surearm.engine.rounds import release
 from surearm.engine.start import new_engine, places
 from surearm.rules import all_rules
-from surearm.rules.steps import spend, worth
+from surearm.rules.steps import needs_every_arm, round_robin, spend, worth
 
 OPENING = 3  # a newcomer is sure of one part in so many of an even share of the budget, as in HTG's first stage
 _UNANNOUNCED = 0.1  # of the false rate, for the first arms and again for newcomers, once one comes without notice
@@ -65,7 +65,8 @@ def resume(engine: Engine, *, between_rounds: bool) -> None:
             decision.review(engine)
         if run.retire:
             run.retire(run, arms)
-    run.finished = run.hopeless = run.repeat = decision.early = False
+    run.finished = run.hopeless = run.repeat = decision.early = decision.rejected = False
+    run.grace = 0
 
 
 def welcome(run: Run, design: Design, first_rounds: Mapping[int, int]) -> None:
@@ -82,6 +83,9 @@ def welcome(run: Run, design: Design, first_rounds: Mapping[int, int]) -> None:
 def _allocate(rule: Part, room: int, first_rounds: Mapping[int, int], run: Run, arms: Arms) -> None:
     """Until it has had its opening, a newcomer is asked for as much as the rule's arms are on average. Where the whole
     week is judged, it also gets an even share of each of its first seven days."""
+    if needs_every_arm(run):
+        round_robin(run, arms)
+        return
     rule(run, arms)
     total, opening = prune(run, arms), run.budget / (OPENING * room)
     usual = total / run.listed if total else opening

@@ -7,6 +7,7 @@ from time import time
 from typing import Any, NamedTuple
 
 from surearm.certificate.decide import conclude
+from surearm.certificate.rejection import rejects_at_any_time
 from surearm.core.state import Run
 from surearm.engine.rounds import has_run_out, out_of_budget
 from surearm.errors import InputError
@@ -127,8 +128,10 @@ def _decide(journal: Journal) -> None:
     refit = run.stop_early and run.rounds and state.traffic.departed
     if not (run.finished or refit or out_of_budget(run)):
         return
-    if run.hopeless or has_run_out(state.engine) or _judge(journal, _NEAR * state.engine.decision.bar):
-        _finish(journal, run.round, hopeless=run.hopeless)
+    rejected = run.hopeless and state.engine.decision.rejected  # which must also hold once order is allowed for
+    hopeless = rejects_at_any_time(judging.weighed(journal.current())) if rejected else run.hopeless
+    if hopeless or has_run_out(state.engine) or _judge(journal, _NEAR * state.engine.decision.bar):
+        _finish(journal, run.round, hopeless=hopeless)
 
 
 def _judge(journal: Journal, least: float) -> bool:

@@ -92,8 +92,8 @@ def rounds_left(run: Run, opening: int) -> int:
 
 @kernel
 def in_first_week(run: Run) -> bool:
-    """Of a test that judges the whole week."""
-    return run.daily > 0 and run.round < WEEK <= run.rounds
+    """Of a test that judges the whole week, or of its latest arm."""
+    return run.daily > 0 and run.round - run.joined < WEEK <= run.rounds
 
 
 @kernel

@@ -97,7 +97,9 @@ def true_means(design: Design, given: Any, question: Question | None = None) -> 
 def _within_range(question: Question, means: Vector) -> Vector:
     if question.binary and not ((means >= 0) & (means <= 1)).all():
         raise InputError("with 0/1 outcomes, means are rates from 0 to 1")
-    return means
+    if question.metric.log and (means <= 0).any():
+        raise InputError("with log, means are geometric means, which must be above 0")
+    return np.log(means) if question.metric.log else means
 
 
 @dataclass(frozen=True)
@@ -232,7 +234,8 @@ def _with_own_noise(design: Design, world: World) -> World:
 def _given_columns(design: Design, arm: Any, given: Any) -> tuple[Columns, Vector | None]:
     name = f"the values of arm {arm!r}"
     if isinstance(given, Mapping) and not any(isinstance(key, str) for key in given):
-        return {design.metric.name: checks.numbers(name, list(given))}, checks.numbers(name, list(given.values()))
+        values = design.metric.transform(checks.numbers(name, list(given)))
+        return {design.metric.name: values}, checks.numbers(name, list(given.values()))
     return design.checked_columns(name, given), None
 
 
