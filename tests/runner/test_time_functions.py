@@ -1,5 +1,6 @@
 import random
 import shlex
+import subprocess
 import sys
 import time
 
@@ -88,6 +89,13 @@ _BURN = shlex.join([sys.executable, "-ISc", "import time\nwhile time.process_tim
 )
 def test_cpu_time_includes_children(script):
     assert Stopwatch([("a", shlex.join(["sh", "-c", script]))], cpu=True).time("a")[0] >= 50
+
+
+def test_cpu_time_includes_a_worker_that_lives_on():
+    script = f"while read line; do {_BURN}; echo; done"
+    with subprocess.Popen(["sh", "-c", script], bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        watch = Stopwatch([("a", lambda: worker.stdin.write(b"\n") and worker.stdout.readline())], cpu=True)
+        assert watch.time("a")[0] >= 30  # the system counts user and system time in steps of 10 ms
 
 
 @pytest.mark.parametrize("task", ["sleep 0.1", lambda: time.sleep(0.1)])

@@ -12,6 +12,8 @@ from time import perf_counter, process_time
 from typing import Any
 lazy import resource
 
+lazy import psutil
+
 from surearm.errors import InputError, MeasurementError
 from surearm.limits import MAX_ARMS
 from surearm.runner.commands import Command, execute, fill
@@ -25,6 +27,15 @@ _SHORTEST = 0.005  # seconds of a function's run, so that neither the clock nor 
 def _childrens_time() -> float:
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime
+
+
+def _descendants_time() -> float:
+    """Also of those that still run, as the workers of a pool do."""
+    seconds = _childrens_time()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 class _Line:
@@ -66,14 +77,15 @@ class _Function:
 
     def time(self, values: Mapping[str, Any], cpu: bool, most_calls: float) -> tuple[float, float]:
         """The seconds of one call by the chosen clock, and of the whole loop by the wall clock."""
-        clock = (lambda: process_time() + _childrens_time()) if cpu else perf_counter
-        timer, calls = timeit.Timer(self._bound(values), timer=clock), self._calls.get(repr(values), 1)
+        timer = timeit.Timer(self._bound(values), timer=process_time if cpu else perf_counter)
+        calls, elsewhere = self._calls.get(repr(values), 1), _descendants_time if cpu else float
         while True:
-            began, seconds = perf_counter(), _attempt(partial(timer.timeit, calls))
+            asked, before, began = perf_counter(), elsewhere(), perf_counter()
+            seconds = _attempt(partial(timer.timeit, calls))
             if (elapsed := perf_counter() - began) > self._timeout:
                 raise MeasurementError(f"the function took more than {self._timeout:g} s")
             if elapsed >= _SHORTEST or calls >= most_calls:
-                return seconds / calls, elapsed
+                return (seconds + max(0.0, elsewhere() - before)) / calls, perf_counter() - asked
             calls = self._calls[repr(values)] = 2 * calls
 
     def _bound(self, values: Mapping[str, Any]) -> Callable[..., Any]:
