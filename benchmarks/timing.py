@@ -17,7 +17,7 @@ from pathlib import Path
 
 from measure import SUREARM, header, main, process, row
 
-from surearm.runner import timing
+import surearm as sa
 from surearm.runner.stopwatch import Stopwatch
 
 RUNS = int(os.environ.get("RUNS", 300))  # comparisons of identical commands
@@ -92,7 +92,7 @@ def fastest():
 def identical(machine):
     """Fewer runs than the default budget of so short a command, to keep this quick."""
     budget = int(os.environ.get("BUDGET", 200))
-    certified = sum(timing.time(["true"] * 20, budget=budget, warmup=0).certified for _ in range(RUNS))
+    certified = sum(sa.time(["true"] * 20, budget=budget, warmup=0).certified for _ in range(RUNS))
     header("20 identical commands", "comparisons", "certified", "standard error at 5%")
     row(machine, RUNS, f"{certified / RUNS:.1%}", f"{(0.05 * 0.95 / RUNS) ** 0.5:.1%}")
 
@@ -141,7 +141,7 @@ def decisions(title, cases, **options):
             results, seconds, loads = [], [], []
             for seed in range(GATES):
                 began = time.perf_counter()
-                results.append(timing.time(arms, seed=seed, **options))
+                results.append(sa.time(arms, seed=seed, **options))
                 seconds.append(time.perf_counter() - began)
                 loads.append(os.getloadavg()[0])
             counts = [sum(each.decision == word for each in results) for word in ("certified", "rejected", "undecided")]

@@ -44,7 +44,7 @@ def test_a_margin_that_is_not_met(surearm, clock):
     assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Not certified")
 
 
-@pytest.mark.parametrize(("name", "margin", "code"), [("same", "5%", 0), ("worse", "1.3x", 0)])
+@pytest.mark.parametrize(("name", "margin", "code"), [("same", "5%", 0), ("worse", "5%", 1), ("worse", "1.3x", 0)])
 def test_a_gate(surearm, clock, name, margin, code):
     surearm(f"time 'echo old' 'echo {name}' --slower-by {margin} --check -o r.html", code=code)
     assert f"echo {name}" in Path("r.html").read_text()

@@ -9,7 +9,6 @@ import pytest
 import surearm as sa
 from surearm.runner import stopwatch
 from surearm.runner.stopwatch import Stopwatch
-from surearm.runner.timing import time as compare
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def takes(monkeypatch):
 
 
 def test_quick_functions_are_looped_over_and_timed_by_the_call(takes):
-    result = compare({"old": takes(0.4), "new": takes(0.1)})
+    result = sa.time({"old": takes(0.4), "new": takes(0.1)})
     assert isinstance(result, sa.Result)
     assert (result.decision, result.arm) == ("certified", "new")
     assert result.means == pytest.approx({"old": 0.4, "new": 0.1}, rel=0.01)
@@ -38,22 +37,22 @@ def test_quick_functions_are_looped_over_and_timed_by_the_call(takes):
 
 
 def test_a_scan_goes_to_the_parameter_of_its_name(takes):
-    result = compare(takes(10), scan={"times": [3, 1, 2]}, goal="best")
+    result = sa.time(takes(10), scan={"times": [3, 1, 2]}, goal="best")
     assert (result.certified, result.arm) == (True, "work (times=1)")
 
 
 def test_each_call_is_prepared_for(takes):
     fresh, work = [], takes(0.1)
-    result = compare(lambda: fresh.pop() or work(), limit="1ms", prepare=lambda: fresh.append(takes(50)()), budget=20)
+    result = sa.time(lambda: fresh.pop() or work(), limit="1ms", prepare=lambda: fresh.append(takes(50)()), budget=20)
     assert result.means["<lambda>"] == pytest.approx(0.1, rel=0.05)
 
 
 def test_wrong_answers_and_errors_are_left_out(takes):
     arms = {"old": takes(20, 7), "wrong": takes(1, 8), "broken": lambda: 1 / 0, "new": takes(10, 7)}
-    result = compare(arms, verify=lambda answer: answer == 7)
+    result = sa.time(arms, verify=lambda answer: answer == 7)
     assert (result.arm, list(result.failed)) == ("new", ["wrong", "broken"])
     with pytest.raises(sa.InputError, match="first function") as refusal:
-        compare([arms["broken"], arms["new"]])
+        sa.time([arms["broken"], arms["new"]])
     assert isinstance(refusal.value.__cause__, ZeroDivisionError)
 
 
@@ -76,7 +75,7 @@ async def _later():
 )
 def test_refusals(arms, options, reason):
     with pytest.raises(sa.InputError, match=reason):
-        compare(arms, **options)
+        sa.time(arms, **options)
 
 
 _BURN = shlex.join([sys.executable, "-ISc", "import time\nwhile time.process_time() < 0.05: pass"])

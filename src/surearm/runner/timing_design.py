@@ -20,7 +20,7 @@ type Share = float | str
 _METRICS = frozendict(wall=Metric("time", unit="ms"), cpu=Metric("CPU time", unit="ms"))
 _NUMBER = r"(-?\d{1,15}(?:\.\d{1,15})?)"
 _ALIKE = 2.0  # prices within this factor are not worth telling apart
-_CLOSE_CALL, _CLOSE_CALL_RUNS = 30_000, 2_000  # the milliseconds for a small difference, unless they buy more runs
+_CLOSE_CALL, _CLOSE_CALL_RUNS = 40_000, 2_000  # the milliseconds for a small difference, unless they buy more runs
 
 
 def scanned(name: str, listed: str | Iterable[Any]) -> list[Any]:
