@@ -41,7 +41,7 @@ def test_the_fastest_needs_no_control(surearm, clock):
 
 
 def test_a_margin_that_is_not_met(surearm, clock):
-    assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Not certified")
+    assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Rejected")
 
 
 @pytest.mark.parametrize(("name", "margin", "code"), [("same", "5%", 0), ("worse", "5%", 1), ("worse", "1.3x", 0)])
