@@ -3,7 +3,7 @@ import pytest
 import surearm as sa
 from surearm.runner import commands
 from surearm.runner.commands import Command
-from surearm.runner.program import Reader
+from surearm.runner.program import Program, Reader
 
 
 def reader(pattern=None, **options):
@@ -103,6 +103,12 @@ def test_a_value_is_never_code(monkeypatch, command, value, refused):
     else:
         Command(command).check("arm", [value])
         assert Command(command).filled({"arm": value})[-1] == Command(command).words[-1].replace("{arm}", value)
+
+
+def test_the_name_of_an_arm_that_joins_is_no_code_either():
+    program = Program("sh -c 'echo {arm}'", sa.Design(["a", "b"], 10), 60)
+    with pytest.raises(sa.InputError, match="would obey"):
+        program.measure("c; echo 1", 1, 0)
 
 
 def test_only_unquoted_operators_are_refused():

@@ -49,13 +49,12 @@ class Command:
         """A field inside an argument that is more than a word or a path may stand in code, and takes plain values."""
         mark = f"{{{field}}}"
         word, name = (rf"[{_PLAIN}\\~]*", rf"[{_PLAIN}]*") if _WINDOWS else (rf"[{_PLAIN}%~]*", rf"[{_PLAIN}%]*")
-        if any(mark in each and not re.fullmatch(word, _FIELD.sub("", each)) for each in self._arguments()):
-            for value in values:
-                if not re.fullmatch(name, value):
-                    raise InputError(
-                        f"{mark} stands inside text that may be code, and a program that runs it would obey characters "
-                        f"in {value!r}; pass {mark} as an argument of its own{advice}"
-                    )
+        odd = next((value for value in values if not re.fullmatch(name, value)), None)
+        if odd and any(mark in each and not re.fullmatch(word, _FIELD.sub("", each)) for each in self._arguments()):
+            raise InputError(
+                f"{mark} stands inside text that may be code, and a program that runs it would obey characters "
+                f"in {odd!r}; pass {mark} as an argument of its own{advice}"
+            )
 
     def _arguments(self) -> list[str]:
         """The words as the program gets them."""

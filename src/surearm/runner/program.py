@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -32,9 +33,12 @@ class Program:
             raise InputError("the command has {item}, and the experiment no test set: give init --items")
         if items is not None and "index" in self._command.fields:
             raise InputError("the experiment has a test set, so the command takes {item}, and no {index}")
-        self._command.check("arm", design.arms, ", or read the variable SUREARM_ARM")
+        self._check("arm", design.arms)
         if items is not None and not isinstance(items, int):
-            self._command.check("item", map(str, items), ", or read the variable SUREARM_ITEM")
+            self._check("item", map(str, items))
+
+    def _check(self, field: str, names: Iterable[str]) -> None:
+        self._command.check(field, names, f", or read the variable SUREARM_{field.upper()}")
 
     def sampler(self, design: Design, pattern: str | None) -> Sampler:
         function = self.measure if design.items is None else self.grade
@@ -47,6 +51,7 @@ class Program:
         return self._output({"arm": arm, "item": str(item)})
 
     def _output(self, fields: dict[str, str]) -> str:
+        self._check("arm", [fields["arm"]])  # it may have just joined
         words = self._command.filled(fields)
         environment = os.environ | {f"SUREARM_{name.upper()}": value for name, value in fields.items()}
         with tempfile.TemporaryFile() as output:
