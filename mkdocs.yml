@@ -8,7 +8,7 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - Guides: [guides/prompts.md, guides/headlines.md, guides/latency.md, verdict.md]
+  - Guides: [guides/prompts.md, guides/headlines.md, guides/latency.md, guides/gate.md, verdict.md]
   - Reference: [reference.md, files.md, planning.md, simulation.md, run.md, experiments.md, storage.md]
   - Evidence: [evidence.md, comparison.md, method.md, paper.md]
   - Extending: [own-rule.md, architecture.md]

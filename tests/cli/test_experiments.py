@@ -367,3 +367,10 @@ def test_advance_to_a_day_is_safe_to_repeat(surearm):
     assert surearm.json("ask exp.db")["day"] == 3
     assert surearm("advance exp.db --day 2").startswith("Day 2 was closed already.")
     assert surearm.json("ask exp.db")["day"] == 3
+
+
+def test_an_arm_joins(surearm):
+    surearm.init("--rounds 3 --stop-early --max-arms 4")
+    assert surearm("add exp.db d --cost 2") == "Added 'd'. It is asked for from round 1 on."
+    assert "d" in surearm.json("ask exp.db")["counts"]
+    assert "no room for 'e'" in surearm.refused("add exp.db e")

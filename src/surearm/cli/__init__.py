@@ -59,6 +59,7 @@ for command in (
     experiments.advance,
     experiments.finish,
     experiments.retract,
+    experiments.add,
     experiments.drop,
     run.run,
     time.time,
