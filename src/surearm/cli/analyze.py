@@ -1,6 +1,7 @@
 """`surearm analyze`"""
 
 import dataclasses
+import os
 from typing import Annotated
 
 from typer import Argument, Option
@@ -32,6 +33,7 @@ def analyze(
     verdict: VerdictOptions,
 ) -> None:
     """Give the verdict on a finished test whose split was fixed in advance."""
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")  # or Arrow reserves a gigabyte of a limit on memory
     intended = None if shares is None else parse_shares(shares)
     reading = dataclasses.asdict(columns)
     given = gather(files, **reading, **dataclasses.asdict(question))

@@ -5,7 +5,7 @@ A field is named by its dotted path within its record, or from the top.
 
 import io
 import json
-import marshal
+import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -62,26 +62,26 @@ def documents(stream: IO[str]) -> Iterator[list[Any]]:
 def json_grid(file: IO[bytes], encoding: str, outcomes: Sequence[str] = (), others: Sequence[str] = ()) -> Grid:
     parts = documents(io.TextIOWrapper(file, encoding))
     first = next(parts, [])
-    if len(first) > HEAD_ROWS and all(isinstance(record, dict) for record in first):
-        place = file.tell()
-        file.seek(0)
-        with suppress(pa.ArrowInvalid):
-            return _regular_lines(file, first[:: len(first) // HEAD_ROWS])
-        file.seek(place)
     routes = sorted(dict.fromkeys(_routes(first, ())), key=len)
     found = (r for name in outcomes for r in routes if key(name) in (key(r[-1]), key(".".join(r))))
     if (route := next(found, None)) is None and any(len(r) > 1 for r in routes):  # so that the refusal can list them
         return listed_grid({".".join(r): [] for r in routes})
+    if len(first) > HEAD_ROWS and len(route or ()) < 2:
+        place = file.tell()
+        file.seek(0)
+        with suppress(pa.ArrowInvalid):
+            return _regular_lines(file, first[:HEAD_ROWS] + first[:: len(first) // HEAD_ROWS], route)
+        file.seek(place)
     records, named = chain(first, chain.from_iterable(parts)), set(map(key, [*outcomes, *others]))
     fields_seen, packed = dict[str, None](), []
     for rows in batched(_rows(records, route or ("",), "", {}, named), _ROWS, strict=False):
         fields_seen |= dict.fromkeys(chain.from_iterable(rows))
-        packed.append(marshal.dumps(rows))  # a tenth of the memory that the objects take
+        packed.append(pickle.dumps(rows))  # a tenth of the memory that the objects take
         check_size((len(packed) - 1) * _ROWS, MAX_ROWS, "rows")
     names = list(fields_seen)
 
     def read(start: int, width: int, columns: set[int]) -> Batches:
-        for number, rows in enumerate(map(marshal.loads, packed)):
+        for number, rows in enumerate(map(pickle.loads, packed)):
             yield np.arange(len(rows)) + number * _ROWS + 1, {i: [row.get(names[i]) for row in rows] for i in columns}
 
     return Grid([names], read, "record")
@@ -96,12 +96,16 @@ def listed_grid(columns: Mapping[str, Column]) -> Grid:
     return Grid([list(columns)], read, "record")
 
 
-def _regular_lines(file: IO[bytes], sample: list[Any]) -> Grid:
+def _regular_lines(file: IO[bytes], sample: list[Any], route: Route | None) -> Grid:
     """Arrow reads JSON Lines many times faster, and raises unless all have the sample's fields and types."""
     options = arrow_json.ParseOptions(pa.schema(_type(sample)), unexpected_field_behavior="error")
     table = arrow_json.read_json(file, arrow_json.ReadOptions(use_threads=False, block_size=_BLOCK), options)
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
+    lists = [each.name for each in table.schema if pa.types.is_list(each.type)]
+    if lists and (route is None or route[0] in lists):
+        raise pa.ArrowInvalid("a line holds several rows")
+    table = table.drop_columns(lists)
     check_size(len(table), MAX_ROWS, "rows")
 
     def read(start: int, width: int, columns: set[int]) -> Batches:
@@ -116,13 +120,14 @@ def _type(values: list[Any]) -> Any:
     values = [value for value in values if value is not None]
     if values and all(isinstance(value, dict) for value in values):
         names = dict.fromkeys(chain.from_iterable(values))
-        check_size(len(names), _ROWS, "fields")
+        if len(names) > 2 * max(map(len, values)):
+            raise pa.ArrowInvalid("columns of mostly empty cells would fill the memory")
         return pa.struct({name: _type([value.get(name) for value in values]) for name in names})
+    if values and all(isinstance(value, list) for value in values):
+        return pa.list_(_type(list(chain.from_iterable(values))))
     if all(type(value) is int for value in values) and any(abs(value) > 2**31 for value in values):
         return pa.int64()  # ids, whose last digits a float would lose
-    if values and type(values[0]) not in _TYPES:
-        raise pa.ArrowInvalid("a list may hold several rows")
-    return _TYPES[type(values[0])] if values else pa.null()
+    return _TYPES.get(type(values[0]), pa.null()) if values else pa.null()
 
 
 def fields(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
