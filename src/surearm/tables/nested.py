@@ -125,8 +125,8 @@ def _type(values: list[Any]) -> Any:
         return pa.struct({name: _type([value.get(name) for value in values]) for name in names})
     if values and all(isinstance(value, list) for value in values):
         return pa.list_(_type(list(chain.from_iterable(values))))
-    if all(type(value) is int for value in values) and any(abs(value) > 2**31 for value in values):
-        return pa.int64()  # ids, whose last digits a float would lose
+    if values and all(type(value) is int for value in values):
+        return pa.int64()
     return _TYPES.get(type(values[0]), pa.null()) if values else pa.null()
 
 
