@@ -93,6 +93,7 @@ class Design:
     goal: "any" arm that beats the target; the "best" arm; or the "cheapest" that beats it, by `costs`.
     within: for "best", how far behind the best an arm may be; a fraction where `relative` is set.
     max_arms: room for arms that join an experiment that may stop early, counting those that it starts with.
+    cost_unit: of `costs` and the budget, for reports, such as "$" or "ms".
     """
 
     arms: tuple[str, ...]
@@ -120,6 +121,7 @@ class Design:
     goal: str = "any"
     within: float = 0.0
     max_arms: int | None = None
+    cost_unit: str | None = None
 
     if TYPE_CHECKING:
 
@@ -143,7 +145,7 @@ class Design:
         keep("seed", checks.whole("seed", self.seed, 0, 2**63 - 1))
         keep("stop_early", checks.flag("stop_early", self.stop_early))
         keep("guardrails", checked_guardrails(self.guardrails))
-        for name in ("user", "title"):
+        for name in ("user", "title", "cost_unit"):
             if (text := getattr(self, name)) is not None and not (isinstance(text, str) and text.strip()):
                 raise InputError(f"{name} must be text, not {text!r}")
         if self.budget is not None and self.costs is None:

@@ -61,6 +61,10 @@ def test_a_command_with_a_wrong_answer_is_left_out(surearm, clock, warmup):
     assert "did not pass --verify" in surearm(line, verify, "--format", "markdown")
 
 
+def test_a_budget_of_time_reads_as_time(surearm, clock):
+    assert " s of a budget of 30.0 s in " in surearm("time 'echo slow' 'echo fast' --budget 30s")
+
+
 def test_a_limit(surearm, clock):
     assert "Certified: arm 'echo fast' has a mean below 80 ms." in surearm("time 'echo old' 'echo fast' --limit 0.08s")
 

@@ -21,7 +21,7 @@ def rows(result: Findings, most: int) -> list[dict[str, str]]:
         found, mean = tested(result, row), mean_of(row)
         cells = {"arm": name(result, row), "count": f"{row.n:,}"}
         if design.goal == "cheapest":
-            cells["price"] = amount(design.price(row.arm))
+            cells["price"] = amount(design, design.price(row.arm))
         if design.control is not None:
             cells["rate" if result.rates else "mean"] = level.text(mean.value, width_of(mean)) if mean else ""
         heading = tested_name(design).split()[0] if design.control is not None else "rate" if result.rates else "mean"

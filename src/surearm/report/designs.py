@@ -63,11 +63,14 @@ def limit(guardrail: Question, rates: bool) -> str:
     return f"{side} the control{offset}"
 
 
-def amount(value: float) -> str:
-    """Observations, or money."""
+def amount(design: Design, value: float) -> str:
+    """Of the budget: observations, money or time."""
+    scale = scales.Scale(design.cost_unit or "")
+    if scale.unit == "ms" and value >= 1000:
+        return f"{value / 1000:,.1f} s"
     if value == round(value) or value >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
+        return scale.with_unit(f"{value:,.0f}")
+    return scale.with_unit(f"{value:,.2f}" if value >= 1 else f"{value:.3g}")
 
 
 def worst_case(design: Design) -> str:
@@ -87,8 +90,8 @@ def _schedule(design: Design) -> dict[str, str]:
     unit = " at the arms' prices" if design.costs else " observations expected" if design.days else " observations"
     prices = sorted(map(design.price, design.arms)) if design.costs else []
     return {
-        "Budget": amount(design.budget) + unit if design.budget else "",
-        "Prices": f"{prices[0]:g} to {prices[-1]:g} an observation" if prices else "",
+        "Budget": amount(design, design.budget) + unit if design.budget else "",
+        "Prices": f"{amount(design, prices[0])} to {amount(design, prices[-1])} an observation" if prices else "",
         "Rule": design.allocation.name,
         "Days": f"{design.days:,}" if design.days else "",
         "Rounds": "" if design.days else f"at most {design.rounds:,}" if design.rounds else pace,

@@ -78,13 +78,13 @@ def cells(result: Findings, row: ArmResult) -> dict[str, str]:
 def prices(result: Findings) -> Facts:
     design, doubts = result.design, result.contenders
     price = design.price(result.arm or "")
-    said = f"At {amount(price)} an observation, '{result.arm}' is the cheapest arm shown to pass"
+    said = f"At {amount(design, price)} an observation, '{result.arm}' is the cheapest arm shown to pass"
     said += ", dropped arms aside." if any(row.dropped for row in result.arms) else "."
     cheaper = sum(design.price(row.arm) < price and not row.dropped for row in result.arms if row.arm != design.control)
     if cheaper and not doubts:
         said += f" The {counted(cheaper, 'cheaper arm')} fell short." if cheaper > 1 else " The cheaper arm fell short."
     yield "Price", said
     if doubts:
-        priced = listed([f"'{arm}' (at {amount(design.price(arm))})" for arm in doubts], NAMED + 1)
+        priced = listed([f"'{arm}' (at {amount(design, design.price(arm))})" for arm in doubts], NAMED + 1)
         are = "cost less, and are" if len(doubts) > 1 else "costs less, and is"
         yield "Doubt", f"{priced} {are} neither shown to pass nor ruled out."

@@ -23,7 +23,7 @@ def spent_facts(result: Findings) -> Facts:
     if design.item_count and result.arm:
         said += f" '{result.arm}' was tried on {result.ranked[0].n:,} of the {counted(design.item_count, 'item')}."
     if even := result.even_split:
-        needed = amount(roughly(even))
+        needed = amount(design, roughly(even))
         if design.days:
             needed = counted(math.ceil(roughly(even / result.spent * result.round)), "day")
         if design.item_count and even > design.item_count * math.fsum(map(design.price, design.arms)):
@@ -61,4 +61,5 @@ def _progress(design: Design, spent: float, round_number: int, done: bool, owed:
 
 
 def of_budget(design: Design, spent: float) -> str:
-    return f"{amount(spent)} of {'a budget of ' if design.costs else ''}{amount(design.required_budget)}"
+    budget = amount(design, design.required_budget)
+    return f"{amount(design, spent)} of {'a budget of ' if design.costs else ''}{budget}"

@@ -193,7 +193,7 @@ def _next(result: Findings) -> Facts:
         said += f": about {counted(math.ceil(roughly(more / leader.n * result.round)), 'day')} at its pace so far"
     elif design.costs:
         others = sum(design.price(row.arm) * (1 if design.items else row.n / leader.n) for row in beside)
-        said += f", at a cost of about {amount(roughly(more * (design.price(leader.arm) + others)))}"
+        said += f", at a cost of about {amount(design, roughly(more * (design.price(leader.arm) + others)))}"
     said += "."
     if design.item_count and leader.n + more > design.item_count:
         said += f" The test set has only {design.item_count:,}."

@@ -115,4 +115,4 @@ def budgeted(design: Design, prices: Mapping[str, float], span: float | None, cl
         raise InputError(f"the budget cannot run each command once, which takes {Scale('ms').text(once)}")
     if max(costs.values()) <= _ALIKE * cheapest:
         return design.replace(budget=round(span / once * count))
-    return design.replace(budget=math.ceil(span), costs=costs)
+    return design.replace(budget=math.ceil(span), costs=costs, cost_unit="ms")
