@@ -176,7 +176,7 @@ def _worse(design: Design, table: Table) -> Iterator[str]:
         for arm in (arm for arm in design.contenders if arm in levels):
             items = [item for item in control if item in levels[arm]]
             own, other = ([suite[item] for item in items] for suite in (levels[arm], control))
-            rate = (design.false_rate or Design.false_rate) / len(design.contenders)
+            rate = (design.false_rate or 2 * design.delta) / len(design.contenders)
             found = clearly_higher(*((other, own) if sign > 0 else (own, other)), rate)
             named = [f"{shown(items[i])} ({math.expm1(own[i].mean - other[i].mean):+.1%})" for i in found[:10]]
             if found:

@@ -184,6 +184,12 @@ def test_modes_are_not_mixed(surearm):
         assert sa.analyze(INPUTS / "jmh_modes.json", control="old", where={"mode": mode}).decision == "rejected"
 
 
+def test_a_summary_is_not_a_value_for_each_run(surearm):
+    results = [each | {"user": each["times"][0]} for each in hyperfine(suite([1, 1]))["results"]]
+    result = sa.analyze(save("times.json", {"results": results}), value="user", control="b0")
+    assert (result.counts, result.decision) == ({"b0": 1, "b1": 1}, "undecided")
+
+
 def test_one_command_timed_twice_is_two_arms(surearm):
     (result,) = hyperfine(suite([1]))["results"]
     assert sa.analyze(save("twice.json", {"results": [result, result]})).counts == {"b0": 10, "b0 (2)": 10}

@@ -116,18 +116,18 @@ def _of_tool(
             raise InputError(f"{source.path!r} holds no results of {layout.tool}, as the other files do")
         else:
             others.append(str(source.path))
-    value = options.get("value") or (options.get("metric") if options.get("metric") != "value" else None)
+    metric = None if options.get("metric") == "value" else options.get("metric")
     control = None if control is None else arm_text(control)
-    told = results(layout, parts, {**options, "value": value}, control)
+    told = results(layout, parts, {**options, "value": options.get("value") or metric}, control)
     if others:
         told.notes.append(f"Passed over {listed(others)}, with no results of {layout.tool}.")
     first = told.records[0]
     if len({record["arm"] for record in told.records}) == 1 and options.get("target") is None:
         raise InputError(f"there is one arm, {shown(first['arm'])}. Give a --target, or the field of arms with --arm")
-    told.control = first["arm"] if implied and told.by_file else control
-    name = options.get("metric") if options.get("metric") not in (None, "value") else value
+    told.control = first["arm"] if implied and (told.by_file or options.get("relative")) else control
+    metric = metric or options.get("value")
     if layout.items:
-        return Input(partial(read_grades, told), told.control, metric=name or first["value field"])
+        return Input(partial(read_grades, told), told.control, metric=metric or first["value field"])
     direction, suite = timings.direction_of(told), len({x["item"] for x in told.records if not x["failed"]}) > 1
-    name = name or ("time" if direction == "below" else "throughput")
-    return Input(partial(timings.read_timings, told), told.control, direction, suite, name)
+    metric = metric or ("time" if direction == "below" else "throughput")
+    return Input(partial(timings.read_timings, told), told.control, direction, suite, metric)

@@ -1,17 +1,16 @@
 """An evaluation tool's results as a table with a row for each grade."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from surearm.metric import Metric
-from surearm.tables.grid import Grid
+from surearm.tables.names import listed
 from surearm.tables.nested import listed_grid
 from surearm.tables.reader import read_table
 from surearm.tables.table import Table
-from surearm.tables.tools.results import Results
-
-_SETTLED = ("arm", "item", "value", "where", "pool", "skip_missing")
+from surearm.tables.tools.results import SETTLED, Results
 
 
 def read_grades(results: Results, metrics: Sequence[Metric], **options: Any) -> Table:
@@ -22,8 +21,10 @@ def read_grades(results: Results, metrics: Sequence[Metric], **options: Any) -> 
     for name in {name for metric in metrics for name in metric.columns} - {outcome}:
         field = results.field(name)
         columns[name] = [record.get(field) for record in records]
-    options = {name: given for name, given in options.items() if name not in _SETTLED}
+    cases = {(record["arm"], record["item"], record["file"]) for record in records}
+    twice = sorted({arm for (arm, _), files in Counter(case[:2] for case in cases).items() if files > 1})
+    notes = [f"Several files grade {listed(twice)} on the same cases, and were averaged."] if twice else []
+    options = {name: given for name, given in options.items() if name not in SETTLED}
     options["words"] = options.get("words") or results.layout.words
-    grid: Grid = listed_grid(columns)
-    table = read_table(grid, item="item", value=outcome, metrics=metrics, skip_missing=True, **options)
-    return dataclasses.replace(table, notes=(*results.notes, *table.notes))
+    table = read_table(listed_grid(columns), item="item", value=outcome, metrics=metrics, skip_missing=True, **options)
+    return dataclasses.replace(table, notes=(*results.notes, *notes, *table.notes))

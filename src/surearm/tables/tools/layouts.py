@@ -50,7 +50,9 @@ def _runs_of_commands(records: list[Record]) -> Iterator[Record]:
         seen[command := record["command"]] += 1
         record["command"] = command if seen[command] == 1 else f"{command} ({seen[command]})"
         lists = {name: cells for name, cells in record.items() if isinstance(cells, list)}
-        yield from (record | dict(zip(lists, run, strict=True)) for run in zip(*lists.values(), strict=True))
+        for run in zip(*lists.values(), strict=True):
+            yield record | dict(zip(lists, run, strict=True))
+            record = {name: cell for name, cell in record.items() if not isinstance(cell, float)}  # a summary is one
 
 
 def _repetitions(records: list[Record]) -> Iterator[Record]:
@@ -129,7 +131,7 @@ GO = Layout(
 )
 INSPECT = Layout(
     tool="Inspect AI",
-    marks=("eval", "task", "model", "samples"),
+    marks=("eval", "model", "samples"),
     records="samples",
     names=r"eval\.(model|solver|(task_args|solver_args|model_generate_config)\..+)",
     values=(r"scores\.[^.]+\.value(\..+)?",),
@@ -138,7 +140,7 @@ INSPECT = Layout(
 )
 PROMPTFOO = Layout(
     tool="promptfoo",
-    marks=("results", "prompt", "provider", "testIdx"),
+    marks=("results", "prompt", "label", "score"),
     records="results.results",
     names=r"prompt\.label|provider\.(id|label)",
     values=("score",),

@@ -13,6 +13,8 @@ from surearm.tables.reader import _conditions, _names
 from surearm.tables.tools.arms import divide
 from surearm.tables.tools.layouts import Layout, Record
 
+SETTLED = ("arm", "item", "value", "where", "pool", "skip_missing")  # the options that apply to records
+
 
 @dataclass
 class Results:

@@ -19,7 +19,7 @@ from surearm.tables.grid import Floats
 from surearm.tables.names import listed, shown
 from surearm.tables.table import Group, Table
 from surearm.tables.tools.layouts import Record
-from surearm.tables.tools.results import Results
+from surearm.tables.tools.results import SETTLED, Results
 
 type Suites = dict[str, dict[str, Level]]  # by arm and benchmark
 
@@ -45,10 +45,11 @@ def direction_of(results: Results) -> str:
     return "above" if re.search(r"/(?:[nmu]?s|min|h|d)$|per_second|\bops\b", said) else "below"
 
 
-def read_timings(
-    results: Results, metrics: Sequence[Metric], *, skip_missing: bool = False, value_unit: str | None = None, **_: Any
-) -> Table:
-    records, notes = _complete(results, skip_missing)
+def read_timings(results: Results, metrics: Sequence[Metric], value_unit: str | None = None, **options: Any) -> Table:
+    for name in options.keys() - {*SETTLED, "binary", "maybe_binary", "by_day"}:
+        if options[name]:
+            raise InputError(f"timings by {results.layout.tool} take no --{name.replace('_', '-')}")
+    records, notes = _complete(results, bool(options.get("skip_missing")))
     settled, measured = [], []
     for place, metric in enumerate(metrics):
         if metric.derived or metric.percentile:
@@ -73,11 +74,12 @@ def _own(record: Record) -> str:
 
 def _complete(results: Results, skip_missing: bool) -> tuple[list[Record], list[str]]:
     """Leave out failures, and the benchmarks that not every arm has."""
-    records = [record for record in results.records if not record["failed"] and record.get(_own(record)) is not None]
+    tried = [record for record in results.records if record["failed"] or record.get(_own(record)) is not None]
+    records = [record for record in tried if not record["failed"]]
     if not records:
         raise InputError(f"every run failed. If that is as it should be, give --pool {results.layout.failure[0]}")
     ran = {record["item"] for record in records}
-    told = Counter(record["arm"] for record in results.records if record["item"] in ran)
+    told = Counter(record["arm"] for record in tried if record["item"] in ran)
     kept, held = Counter(record["arm"] for record in records), dict[str, dict[str, None]]()
     for record in records:
         held.setdefault(record["arm"], {})[record["item"]] = None
@@ -87,8 +89,10 @@ def _complete(results: Results, skip_missing: bool) -> tuple[list[Record], list[
         else f"Every run of arm {shown(arm)} failed, so it was left out."
         for arm, lost in (told - kept).items()
     ]
-    if broken := list(dict.fromkeys(record["item"] for record in results.records if record["item"] not in ran)):
+    if broken := list(dict.fromkeys(record["item"] for record in tried if record["item"] not in ran)):
         notes.append(f"Every run of {listed(broken)} failed, so that was left out.")
+    if bare := list(dict.fromkeys(record["arm"] for record in results.records).keys() - {x["arm"] for x in tried}):
+        notes.append(f"There is no {shown(_own(records[0]))} for {listed(sorted(bare))}.")
     if results.control in told - kept and results.control not in held:
         raise InputError(f"every run of the control {shown(str(results.control))} failed")
     first = results.control if results.control in held else next(iter(held))
