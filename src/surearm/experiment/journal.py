@@ -36,6 +36,7 @@ class Journal:
         self._sound = False
         self._unsaved = 0
         self._restating = False
+        self._read: list[Event] = []  # of a stored log, from the first: a correction needs them all, and more than once
         self._last_tell: tuple[int, float] | None = None  # its number and time
 
     def __getstate__(self) -> dict[str, Any]:
@@ -80,7 +81,7 @@ class Journal:
     def recover(self) -> None:
         """Read the state from the log again, after an interrupt that may have come in the middle of a step."""
         with self.lock:
-            self._sound = False
+            self._sound, self._read = False, []
             if not self.stored:
                 self._catch_up()
 
@@ -117,8 +118,14 @@ class Journal:
         if self.state.events > before:
             self._refold()
 
-    def events(self, after: int = 0) -> list[Event]:
-        found: list[Any] = self.log.read(after)
+    def events(self) -> list[Event]:
+        if not self.stored:
+            return self._after(0)
+        self._read += self._after(len(self._read))
+        return self._read.copy()
+
+    def _after(self, number: int) -> list[Event]:
+        found: list[Any] = self.log.read(number)
         return list(map(decode, found)) if self.stored else found
 
     def find(self, key: str) -> Told | None:
@@ -142,7 +149,7 @@ class Journal:
             if saved := self.log.checkpoint():
                 thaw(self.state, *saved)
             self._sound = True
-        for event in self.events(self.state.events):
+        for event in self._after(self.state.events):
             if not self.state.apply(self.state.events + 1, event):
                 self._refold()
                 break

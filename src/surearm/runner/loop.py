@@ -16,7 +16,8 @@ from surearm.runner.failures import Failures
 from surearm.runner.samplers import Sampler
 from surearm.runner.workers import Answer, Workers
 
-_POLL = 0.004, 0.5  # seconds between two looks while other runs hold all the work: a tenth of the wait, within these
+# While other runs hold all the work, one looks again after a tenth of its wait so far, within these seconds.
+_POLL_PER_RUN, _LONGEST_POLL = 0.0005, 0.5
 _NOTICE = 10.0  # seconds of such a wait after which the user is told, once
 
 
@@ -50,7 +51,8 @@ class Runner:
             busy = self._measure(self._calls(request))
             self._measuring.lease.clear()
             idle_since = None if busy else idle_since or time.monotonic()
-            if seconds := self._failures.pause(self._round) if idle_since is None else self._wait(idle_since):
+            seconds = self._failures.pause(self._round) if idle_since is None else self._wait(idle_since)
+            if seconds:
                 self._workers.pause(seconds)
 
     def _wait(self, since: float) -> float:
@@ -58,7 +60,7 @@ class Runner:
         if waited > _NOTICE and not self._noticed:
             self._noticed = True
             print("Waiting for other runs, which have claimed the rest of this round.", file=sys.stderr)
-        return min(max(waited / 10, _POLL[0]), _POLL[1])
+        return min(max(waited / 10, _POLL_PER_RUN * self._measuring.lease.runs), _LONGEST_POLL)
 
     def _show_progress(self) -> None:
         before, self._spent = self._spent, self._measuring.progress()[0]

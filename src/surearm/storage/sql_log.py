@@ -44,7 +44,7 @@ def escape(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    return text.encode().decode("unicode_escape")
+    return text.encode().decode("unicode_escape") if "\\" in text else text
 
 
 def digest(key: str) -> str:
