@@ -1,6 +1,7 @@
 """Several runs on one experiment."""
 
 import asyncio
+import itertools
 import os
 import random
 import signal
@@ -118,6 +119,7 @@ def test_runs_stop_together(sqlite_path, shape, options):
     assert all(result.to_dict() == results[0].to_dict() for result in results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES[1:])
 def test_what_always_fails_is_left_out_once(sqlite_path, shape):
     sa.Experiment.create(sqlite_path, plan(shape, rounds=2)).close()
@@ -128,6 +130,16 @@ def test_what_always_fails_is_left_out_once(sqlite_path, shape):
             (e["data"]["arm"], e["data"].get("start"), *e["data"].get("items", ())) for e in events(exp, "failure")
         ]
     assert 0 < len(failed) == len(set(failed))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_an_arm_that_joins_is_measured_by_the_runs_at_work(sqlite_path, shape):
+    calls = itertools.count()
+    with sa.Experiment.create(sqlite_path, plan(shape, 90, control="a", rounds=3)) as editor:
+        grader = Grader(lambda: editor.add("d") if next(calls) == 2 else time.sleep(0.002))
+        results = together(sqlite_path, getattr(grader, shape), runs=3)
+    assert_each_paid_once(results[0], grader)
+    assert results[0].counts["d"] > 0
 
 
 def test_runs_on_one_event_loop(sqlite_path):
@@ -178,6 +190,7 @@ class Held:
         assert calling.wait(20)
 
 
+@pytest.mark.slow
 def test_a_slow_call_keeps_its_lease(location, monkeypatch):
     monkeypatch.setattr(leases, "_RENEWAL", 0.02)
     monkeypatch.setattr(leases, "_TERM", 0.6)
@@ -205,7 +218,7 @@ def test_a_value_counts_once_after_a_takeover(location, shape, first, monkeypatc
 
 
 def test_a_process_on_another_machine_is_not_looked_for_here(sqlite_path):
-    with sa.Experiment.create(sqlite_path, design()) as exp:
+    with sa.Experiment.create(sqlite_path, design(rounds=1)) as exp:
         with exp.journal.transaction(write=True):
             for name, machine in (("here", leases._machine()), ("there", "another")):
                 exp.journal.log.save_lease(name, [machine, 2**22 + 1, 0, []], 60)
