@@ -181,3 +181,68 @@ def test_an_id_is_its_text_in_any_process():
 def test_a_user_without_an_id_is_refused(nobody):
     with pytest.raises(sa.InputError, match="needs an id"):
         sa.Experiment(online()).assign(nobody)
+
+
+def daily_job(runs, served=None):
+    """Readers come in two halves of each day, and `runs(day)` says how often the job runs after each."""
+    made = online(days=9, false_rate=None).replace(arms=["old", *"abcdef"], budget=18_000)
+    exp = sa.Experiment(made)
+    rng, log, shares = np.random.default_rng(0), [], exp.shares()
+    for day in range(1, 10):
+        for half, times in enumerate(runs(day)):
+            weights = served or shares
+            for arm, n in zip(weights, rng.multinomial(1000, list(weights.values())), strict=True):
+                log.append((day, arm, n, rng.binomial(n, 0.2 if arm == "c" else 0.1)))
+            over = day - 1 + half
+            table = pd.DataFrame(log, columns=["day", "arm", "n", "successes"]).query("n > 0 and day <= @over")
+            for _ in range(times):
+                tell(exp, table.groupby(["day", "arm"], as_index=False).sum())
+                exp.advance(day=over)
+                shares = exp.shares()
+        assert exp.done == (day == 9)
+    return exp
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        pytest.param(lambda day: (0, 2), id="twice"),
+        pytest.param(lambda day: (0, day not in (3, 4, 6)), id="skipped"),
+        pytest.param(lambda day: (day > 1, day == 9), id="at noon"),
+        pytest.param(lambda day: (day == 6, day not in (3, 4, 5)), id="skipped, then at noon"),
+    ],
+)
+def test_the_daily_job_may_be_repeated_skipped_or_late(runs):
+    result = daily_job(runs).result()
+    assert (result.arm, result.certified, result.round, result.spent, result.warnings) == ("c", True, 9, 18_000, ())
+
+
+def test_shares_that_are_asked_for_and_ignored_are_still_a_mismatch():
+    exp = daily_job(lambda day: (0, 1), served=dict.fromkeys(["old", *"abcdef"], 1 / 7))
+    assert "Sample-ratio mismatch" in exp.result().warnings[0]
+
+
+def test_a_skipped_day_keeps_the_shares_that_its_readers_got(start):
+    exp, ids = start(online(false_rate=None)), list(range(500))
+    exp.advance(day=1)
+    served = exp.assign(ids)
+    assert exp.advance(day=1) == 0
+    exp.advance(day=4)
+    assert exp.again().assign(ids, 4) == exp.assign(ids, 3) == served != exp.assign(ids)
+    tell(exp, summary(5))
+    exp.advance(day=15)
+    assert (exp.done, exp.round, exp.advance(day=5)) == (True, 5, 0)
+
+
+def test_a_day_that_is_told_before_it_is_asked_for_still_gets_its_own_shares(start):
+    exp, ids = start(online(false_rate=None)), list(range(500))
+    tell(exp, summary(1, 2, 3, 4))
+    today = exp.assign(ids, 4)
+    assert set(today) == {arm for arm, share in exp.shares().items() if share} != {"old", "a", "b"}
+    exp.advance(day=4)
+    assert exp.again().assign(ids, 4) == today
+
+
+def test_advance_takes_a_day_only_where_there_are_days():
+    with pytest.raises(sa.InputError, match="no days"):
+        sa.Experiment(design(["a", "b"], 100)).advance(day=1)

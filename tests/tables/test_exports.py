@@ -107,10 +107,9 @@ def inspect_log(model, grades):
     )
 
 
-def test_inspect_logs(save, refusal):
+def test_inspect_logs(save):
     logs = inspect_log("small", ["CI", "II", "CC"]) + inspect_log("large", ["CC", "IC", ["C", None]])
     options = {"arm": "eval.model", "value": "scores.match.value", "skip_missing": True}
-    assert "--item 'id'" in refusal(logs, **options)
     for item in ("id", "samples.id"):
         table = read_table(save(logs), item=item, **options)
         found = [(g.arm, g.items, g.columns["value"].tolist()) for g in table.groups]
@@ -150,8 +149,7 @@ def test_an_item_logged_for_each_filter(read, refusal):
         for i in range(4)
     ]
     content = gzip.compress("\n".join(map(json.dumps, rows)).encode())
-    for item in (None, "doc_id"):
-        assert "--where 'filter=strict-match'" in refusal(content, value="exact_match", item=item)
+    assert "--where 'filter=strict-match'" in refusal(content, value="exact_match", item="doc_id")
     assert read(content, value="exact_match", item="doc_id", where={"filter": "strict-match"}) == {"a": (4, 0.25)}
 
 

@@ -61,9 +61,9 @@ def test_gaps_in_frames():
         read_table(frame)
     table = read_table(frame, skip_missing=True)
     assert (table.skipped, table.groups[0].binary) == (1, True)
-    for bad in (float("nan"), float("inf")):
-        with pytest.raises(InputError, match="row 1, column 'value', arm 'a'"):
-            read_table(pl.DataFrame({"arm": ["a"], "value": [bad]}), skip_missing=True)
+    assert read_table(pl.DataFrame({"arm": ["a"], "value": [float("nan")]}), skip_missing=True).skipped == 1
+    with pytest.raises(InputError, match="row 1, column 'value', arm 'a'"):
+        read_table(pl.DataFrame({"arm": ["a"], "value": [float("inf")]}), skip_missing=True)
 
 
 @pytest.mark.parametrize("source", [None, [1], pd.Series([1]), pl.Series([1]), pd.DataFrame()])

@@ -13,12 +13,8 @@ def sheet(name, cells):
 @pytest.mark.parametrize(
     ("name", "cells", "option"),
     [
-        *((name, "xyxy", "--where") for name in ("metric", "Metric Name", "kpi", "event_name", "metric_dimension")),
-        *((name, "1213", "--user") for name in ("user_id", "userId", "Visitor", "distinct_id", "session_id", "unit")),
-        *((name, "1213", "--item") for name in ("item", "doc_id", "Test case", "question", "id", "task_id")),
-        *((name, "xyxy", "--where") for name in ("variable", "Conversion action")),
-        ("shopper_id", [*range(20), 3], "--user"),
-        ("input", ["x" * 300 + end for end in "abca"], "--item"),
+        *((name, "xyxy", "--where") for name in ("metric", "Metric Name", "kpi")),
+        ("x1", "xy" * 20, "--where"),
         *((name, [10, 20], "--per") for name in ("iterations", "iteration_count", "iters")),
         ("unit", ["ms", "s"], "--unit"),
         ("currency", ["USD", "CHF"], "--unit"),

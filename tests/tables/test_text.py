@@ -116,7 +116,7 @@ def test_missing_values(save, refusal):
     assert all(part in refusal(content) for part in ("line 3", "line 5", "--skip-missing"))
     table = read_table(save(content), skip_missing=True)
     assert (table.skipped, [g.summary[:2] for g in table.groups]) == (2, [(1, 1), (1, 3)])
-    assert "'NaN'" in refusal("arm,value\na,NaN\n", skip_missing=True)
+    assert read_table(save("arm,value\na,NaN\n"), skip_missing=True).skipped == 1
 
 
 def test_blocks_do_not_change_the_result(monkeypatch, read, refusal):

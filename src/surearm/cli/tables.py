@@ -22,10 +22,13 @@ class TableOptions:
     mean: Annotated[str | None, column_option("a summary's means")] = None
     sd: Annotated[str | None, column_option("a summary's standard deviations")] = None
     variance: Annotated[str | None, column_option("a summary's variances, in place of --sd")] = None
+    sem: Annotated[str | None, column_option("a summary's standard errors, in place of --sd")] = None
     skew: Annotated[str | None, column_option("a summary's skewness")] = None
     successes: Annotated[str | None, column_option("successes among --n trials")] = None
     round_column: Annotated[str | None, column_option("round numbers or dates")] = None
     item: Annotated[str | None, column_option("test items; an arm's rows for one item are averaged")] = None
+    cluster: Annotated[str | None, column_option("passages, stores or the like, whose rows count as one")] = None
+    strata: Annotated[str | None, column_option("values within each of which the arms are compared")] = None
     wide: Annotated[str | None, Option(metavar="A,B", help="The columns that each hold one arm's values.")] = None
     where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Only these rows; also !=. Repeatable.")] = (
         None

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from surearm.certificate.survival import refuse_fragile
+from surearm.design import Design
 from surearm.display import counted
 from surearm.errors import InputError
 from surearm.experiment import commands, ingest
@@ -68,6 +70,7 @@ def tell_table(
         if key is None and not (replace or add):
             return TableReceipt(again, 0, state.run.round, repeated=True)
         sheet.add = add or not (replace or terms.by_user or (terms.daily and sheet.labels))
+    _refuse_unfit(design, table, cumulative)
     telling.replaces = replace or ((terms.daily or terms.by_user) and not sheet.add)
     telling.note |= {"missing": table.missing, "crossed": table.crossed, "unit": table.unit, "numbered": sheet.numbered}
     telling.note["fingerprint"] = None if design.user or design.items else table.fingerprint
@@ -75,6 +78,16 @@ def tell_table(
     if terms.daily and sheet.labels and not (sheet.numbered or now.dates):
         telling.notes.append(f"Took {sheet.labels[0]} for day {change.news[0][1]}.")
     return telling.make(change, table.skipped, by_day=terms.daily and bool(terms.by_user or sheet.labels))
+
+
+def _refuse_unfit(design: Design, table: Table, cumulative: bool) -> None:
+    if table.stratified:
+        raise InputError("--strata is for analyze: an experiment compares its arms within its rounds")
+    arms = {design.find(group.arm) for group in table.groups}
+    if table.categories and len(design.arms) > 1 and (len(arms) < 2 or design.control not in (None, *arms)):
+        raise InputError(f"{table.categories[0]!r} holds categories, so the table must hold all arms that are compared")
+    if not cumulative:
+        refuse_fragile(design, table)
 
 
 def correct_items(journal: Journal, group: Observations, key: str | None) -> TableReceipt:
@@ -122,8 +135,8 @@ class _Telling:
                 self._record(*new)
         for day, (groups, _, label) in zip(days[past:], change.news[past:], strict=True):
             stray = day > last and last not in days and journal.state.run.round < last
-            while not stray and day > journal.state.run.round and not journal.state.progress.finished:
-                commands.close(journal) if journal.state.progress.open else commands.ask(journal)
+            if not stray:
+                commands.open_day(journal, day)
             if day <= journal.state.run.round:
                 self._record(groups, day, label)
             else:

@@ -7,13 +7,23 @@ import numpy as np
 
 from surearm.errors import InputError
 from surearm.limits import MAX_BUDGET, MAX_VALUE
-from surearm.tables.columns import BAD, BLANK, ERROR, NAN, last_digit
+from surearm.tables.columns import BAD, BLANK, ERROR, PLAIN, WORD, last_digit
 from surearm.tables.layout import LABELS, SPREADS, WHOLE, Role
 from surearm.tables.names import key, shown
 from surearm.tables.rows import Rows
 
 RATE = r"\b(rate|ctr|cvr|cr|conversion|accuracy|share|proportion)\b"
 PERCENT = r"%|\b(pct|percent|percentage)\b"
+
+
+def settle_words(rows: Rows, given: Collection[float]) -> None:
+    """A word such as "failed" is 0 or 1 only among 0s and 1s, or the partial credit that other words were `given`."""
+    for role, values in rows.numbers.items():
+        if (worded := rows.codes[role] == WORD).any():
+            if np.isin(values[~np.isnan(values)], [0, 1, *(each for each in given if 0 < each < 1)]).all():
+                rows.codes[role] = np.where(worded, np.uint8(PLAIN), rows.codes[role])
+            else:
+                rows.numbers[role] = np.where(worded, np.nan, values)
 
 
 def drop_missing(rows: Rows, optional: Collection[Role], zero: bool, skip: bool | None) -> dict[str, int]:
@@ -25,15 +35,15 @@ def drop_missing(rows: Rows, optional: Collection[Role], zero: bool, skip: bool 
             problem = f"the {role} is missing"
         elif (kinds := rows.codes[role]).any():
             words = "" if skip is None or role == "count" else ". A word can be given one, as in --words good=1,bad=0"
-            rows.refuse(
-                role, (kinds == BAD) | ((kinds == NAN) & (role not in optional)), f"is not a finite number{words}"
-            )
+            rows.refuse(role, kinds == BAD, f"is not a finite number{words}")
             if role in (*optional, *SPREADS):
                 continue
             if zero and role != "count":
                 rows.numbers[role] = np.where(kinds == BLANK, 0.0, rows.numbers[role])
             empty = np.isnan(rows.numbers[role]) & (rows.numbers.get("count", 1) != 0)
             problem = "the cell is empty or marked missing"
+            if (kinds == WORD)[empty][:1].any():
+                problem = "a word counts as 0 or 1 only among 0s and 1s (see --words), so the value is missing"
         else:
             continue
         if empty.any() and not skip:

@@ -18,14 +18,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from surearm.core.draws import scramble
-from surearm.quantities import NUMERALS, OTHER_MARK, readings, split_quantity
+from surearm.quantities import NUMERALS, OTHER_MARK, WORDS, readings, split_quantity
 from surearm.tables.grid import Column, Flags, Floats, Ints, check_size
 from surearm.tables.names import arm_text
 
 # What a cell of a column of numbers can be. The units found come after these.
-PLAIN, BLANK, MISSING, NAN, BAD = range(5)
-EMPTY = r"(?::?[-\u2013\u2014]{1,2}:?|:?[-=]{3,}[-=+: ]*|```)?"
+PLAIN, BLANK, MISSING, WORD, BAD = range(5)
+EMPTY = "(?::?[-\u2013\u2014]{1,2}:?|:?[-=]{3,}[-=+: ]*|```)?"
 ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"
+TOTAL = r"(?:(?:grand |sub-?)?totals?|gesamt|summe|totale|totaal)(?::.*)?"
+PERHAPS_TOTAL = r"(?:sum|all|overall|average|avg|mean|median):?"
 STORED: Any = (Real, np.bool_)
 LONG = 128  # bytes of text past which a cell is hashed by itself
 HEADROOM = 100  # labels of titles and totals, which may yet be dropped
@@ -187,7 +189,7 @@ class Numbers:
             dot = comma = dot / 1000 ** ["s", "ms", "us", "ns"].index(cells.type.unit) if timed else dot
             kinds = np.full(len(dot), self._unit("s") if timed else PLAIN, np.uint8)
             if (gaps := np.isnan(dot)).any():
-                kinds[gaps] = np.where(flags(cells.is_null())[gaps], BLANK, NAN)
+                kinds[gaps] = np.where(flags(cells.is_null())[gaps], BLANK, MISSING)
         self.values["."].append(dot)
         self.values[","].append(comma)
         self.kinds.append(kinds)
@@ -220,12 +222,14 @@ class Numbers:
             return self.words[text.casefold()], PLAIN
         if re.fullmatch(EMPTY, text):
             return math.nan, BLANK
-        if re.fullmatch(rf"(?i)n/?a|null|none|<na>|\\N|{ERROR}", text):
+        if re.fullmatch(rf"(?i)n/?a|nan|null|none|<na>|\\N|{ERROR}", text):
             return math.nan, MISSING
+        if word := WORDS.get(text) or WORDS.get(text.lower()):
+            return float(word), WORD
         numeral, unit = split_quantity(text)
         values = readings(numeral)
         if all(map(math.isnan, values)) or (unit not in self.units and len(self.units) > 250):
-            return math.nan, NAN if text.lower() == "nan" else BAD
+            return math.nan, BAD
         return values, self._unit(unit) if unit else PLAIN
 
     def _unit(self, unit: str) -> int:

@@ -25,13 +25,18 @@ from surearm.tables.table import Group
 PIECE = 1 << 17  # rows that are grouped at a time, so that they stay in the cache
 MOST_CROSSED = 0.05  # of the users
 FEW_CROSSED = 5
+LEAST_CATEGORY = 20  # observations; the mean of fewer would be fitted to their noise
 
 
-def rank_rounds(rows: Rows) -> None:
+def rank_rounds(rows: Rows, fractions: bool) -> None:
     """Recode the rounds by their place in time, under their normal spellings."""
     codes, labels = rows.codes["round"], rows.labels["round"]
     used = np.flatnonzero(np.bincount(codes))
-    ordered = order_rounds([labels[i] for i in used], lambda i: rows.cell("round", int((codes == used[i]).argmax())))
+
+    def describe(i: int) -> str:
+        return rows.cell("round", int((codes == used[i]).argmax()))
+
+    ordered = order_rounds([labels[i] for i in used], describe, fractions)
     places = {label: place for place, label in enumerate(dict.fromkeys(label for _, label in sorted(ordered)))}
     ranks = np.zeros(len(labels), np.int32)
     ranks[used] = [places[label] for _, label in ordered]
@@ -41,9 +46,7 @@ def rank_rounds(rows: Rows) -> None:
 def merge_repeats(rows: Rows, binary: Collection[Role], covariates: Collection[Role]) -> int:
     """Leave one row for each user, or arm and item, where first seen. Count the users in two arms."""
     users, arms, crossed = "user" in rows.codes, rows.codes["arm"], 0
-    order, starts = runs(
-        rows.codes.pop("user") if users else rows.codes["item"] * np.int64(len(rows.labels["arm"])) + arms
-    )
+    order, starts = runs(rows.codes.pop("user") if users else _arm_and_item(rows))
     when = rows.codes["round"][order] * np.int64(len(rows)) + order if "round" in rows.codes else order
     first = np.minimum.reduceat(when, starts) % len(rows)
     del when
@@ -72,6 +75,50 @@ def merge_repeats(rows: Rows, binary: Collection[Role], covariates: Collection[R
     rows.keep(first[order])
     rows.numbers = {role: values[order] for role, values in reduced.items()}
     return crossed
+
+
+def _arm_and_item(rows: Rows) -> Ints:
+    return rows.codes["item"] * np.int64(len(rows.labels["arm"])) + rows.codes["arm"]
+
+
+def split_rounds(rows: Rows, role: Role) -> None:
+    """Make a round of each label of this role, or of each in each round, so that groups are formed within them."""
+    codes, labels = rows.codes.pop(role), [f"{rows.heading(role)}={label}" for label in rows.labels[role]]
+    if "round" in rows.codes:
+        pairs, codes = np.unique(rows.codes["round"] * np.int64(len(labels)) + codes, return_inverse=True)
+        labels = [f"{rows.labels['round'][at // len(labels)]}, {labels[at % len(labels)]}" for at in pairs.tolist()]
+    rows.codes["round"], rows.labels["round"] = codes, labels
+
+
+def merge_clusters(rows: Rows) -> None:
+    """Leave one row for each arm and cluster. Clusters that the arms share become their items.
+
+    A large cluster's distance from the overall mean is stretched, so that each of its rows still counts alike.
+    """
+    rows.codes["item"], rows.labels["item"] = rows.codes.pop("cluster"), rows.labels["cluster"]
+    _, own, sizes = np.unique(_arm_and_item(rows), return_inverse=True, return_counts=True)
+    rows.numbers["size"] = sizes[own].astype(float)
+    centres = {role: np.nansum(x) / max(1, np.isfinite(x).sum()) for role, x in rows.numbers.items()}
+    merge_repeats(rows, (), ())
+    clusters, arms, sizes = rows.codes["item"], rows.codes["arm"], rows.numbers.pop("size")
+    weights: Any
+    sharing = np.bincount(clusters)[clusters]
+    if 2 * (sharing > 1).sum() > len(rows):
+        weights = np.bincount(clusters, sizes)[clusters] / sharing / sizes.mean()
+    else:
+        weights = sizes / (np.bincount(arms, sizes) / np.bincount(arms).clip(1))[arms]
+        del rows.codes["item"]
+    for role, values in rows.numbers.items():
+        values += (weights - 1) * (values - centres[role])
+
+
+def encode_categories(rows: Rows, role: Role) -> None:
+    """Give a covariate of categories one number for each: how far its observations lie above their arm's mean."""
+    categories, outcomes = np.unique(rows.codes[role], return_inverse=True)[1], rows.numbers[rows.measure]
+    cells = rows.codes["arm"] + rows.codes.get("round", 0) * np.int64(len(rows.labels["arm"]))
+    cells, sizes = np.unique(cells, return_inverse=True)[1], np.bincount(categories)
+    gaps = outcomes - (np.bincount(cells, outcomes) / np.bincount(cells))[cells]
+    rows.numbers[role] = np.where(sizes < LEAST_CATEGORY, 0, np.bincount(categories, gaps) / sizes)[categories]
 
 
 def transform(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role]) -> list[Metric]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from surearm.errors import InputError
@@ -14,9 +14,9 @@ lazy from surearm.tables.columns import BAD, Numbers, spelled
 MEASURES = ("value", "mean", "successes")
 SPREADS = ("sd", "variance", "skew")
 WHOLE = ("count", "successes")
-LABELS = ("arm", "round", "item")
+LABELS = ("arm", "round", "item", "strata", "cluster")
+NAMED = ("round", "item", "user", "strata", "cluster")  # roles that have no default name
 LOOKED_AT = ("where", "metric", "unit", "iterations")  # kinds that are read as text
-IDS = ("user", "item", "id", "segment")  # and as hashes
 FOUND = 2
 SPREAD = r"\bsd\b|dev|\bstd\b(?! ?err)"
 DEFAULTS = {
@@ -28,7 +28,7 @@ DEFAULTS = {
 
 
 class Extra(NamedTuple):
-    """The role of a column that no option names. Its `kind` is "number", or one of `LOOKED_AT` or of `IDS`."""
+    """The role of a column that no option names. Its `kind` is "number", "segment" or one of `LOOKED_AT`."""
 
     kind: str
     column: int
@@ -80,11 +80,11 @@ class Roles:
         self.named = {role: str(name) for role, name in named.items() if name is not None}
         self.outcome = outcome
         self.measures = [role for role in MEASURES if role in self.named]
-        for group in (MEASURES, ("sd", "variance"), ("item", "user")):
+        for group in (MEASURES, ("sd", "variance", "sem"), ("item", "user"), ("item", "strata")):
             if len(given := [role for role in group if role in self.named]) > 1:
                 raise InputError(f"give only one of --{' and --'.join(given)}")
         self.outcomes = [self.named[role] for role in self.measures] or [outcome, *MEASURES, "rate"]
-        self.measures = self.measures or (["mean"] if self.named.keys() & set(SPREADS) else list(MEASURES))
+        self.measures = self.measures or (["mean"] if self.named.keys() & {*SPREADS, "sem"} else list(MEASURES))
 
     def rank(self, row: list[str]) -> int:
         """Count a point for an arm column, and one for a column of outcomes."""
@@ -107,28 +107,29 @@ class Roles:
             raise missing(header, "'arm'", ["arm", "wide"])
         measure, index = self._measure(header)
         size = "count" if measure == "value" or (self.named.get("count") and "n" not in self.named) else "n"
-        roles = [size, *SPREADS] if measure == "mean" else [size]
-        for role in self.named.keys() - {"arm", "round", "item", "user", measure, *roles}:
+        roles = [size, *SPREADS, "sem"] if measure == "mean" else [size]
+        for role in self.named.keys() - {"arm", *NAMED, measure, *roles}:
             raise InputError(
                 f"--{role} does not fit a table read by its {measure} column, which takes --{', --'.join(roles)}"
             )
         layout = {"arm": arm, measure: index}
-        for role in [*roles, *(role for role in ("round", "item", "user") if role in self.named)]:
+        for role in [*roles, *(role for role in NAMED if role in self.named)]:
             if (found := self.find(header, role)) is not None:
                 layout["count" if role == size else role] = found
-        if "sd" in layout and "variance" in layout:
-            del layout["sd" if "variance" in self.named else "variance"]
+        spreads = sorted((x for x in ("sd", "variance", "sem") if x in layout), key=lambda x: x not in self.named)
+        for role in spreads[1:]:
+            del layout[role]
         if "sd" in layout and kind_of(name := header[layout["sd"]]) == "error" and not re.search(SPREAD, key(name)):
             raise InputError(
                 f"column {shown(name)} looks like the error of a mean, which is far less than the spread of single "
-                "observations that --sd takes. Give a standard error times the square root of n, under another name"
+                "observations that --sd takes. Name a standard error with --sem"
             )
         for role, index in layout.items():
             if list(layout.values()).count(index) > 1:
                 raise InputError(f"column {shown(header[index])} cannot be the {role} and something else too")
         if measure != "value" and "count" not in layout:
             raise missing(header, "'n' for the number of observations in each row", ["n"])
-        for role in layout.keys() & {"item", "user"} if "count" in layout else ():
+        for role in layout.keys() & {"item", "user", "cluster"} if "count" in layout else ():
             raise InputError(f"--{role} needs a row for each observation, and these rows are summaries or have counts")
         return dict(layout.items())
 
@@ -152,22 +153,39 @@ class Roles:
     def arm_columns(self, grid: Grid, others: Sequence[str]) -> list[int]:
         """Return the columns that are arms, if nothing else fits: numbers under names that suggest no other role."""
         taken = set(map(key, [*self.named.values(), *others]))
-        if self.named.keys() - {"round", "item", "user"} or self.rank(list(grid.header)):
+        if self.named.keys() - set(NAMED) or self.rank(list(grid.header)):
             return []
-        indexes = ("item", "user", "id", "split", "unit", "metric")
+        indexes = ("index", "unit", "metric")
         arms = [i for i, name in enumerate(grid.header) if key(name) not in taken and kind_of(name) not in indexes]
         names = [grid.header[i] for i in arms]
         if len(arms) < 2 or any(map(kind_of, names)) or not re.search(r"[^\W\d]", "".join(names)):
             return []
         unnamed = [i for i, name in enumerate(grid.header) if not name]
         for _, cells in islice(grid.batches({*arms, *unnamed}), 1):
-            for index in arms:
+            seen = set()
+            for index in list(arms):
                 (numbers := Numbers({})).add(cells[index][:50])
-                if 2 * (numbers.kinds[0] == BAD).sum() >= len(numbers.kinds[0]):
+                values = numbers.values["."][0].tolist()
+                if 2 * (numbers.kinds[0] == BAD).sum() >= len(values) or tuple(values) in seen:
                     return []
+                seen |= {tuple(values)} if len(set(values)) > 5 else set()  # a copy of a column is no second arm
+                if len(set(values)) > 5 and len({b - a for a, b in pairwise(values)}) == 1:  # it counts the rows
+                    arms.remove(index)
             if any(text.isalpha() for index in unnamed for text in spelled(cells[index][:2])):
                 return []  # rows with names, such as "count" and "mean", are no observations
-        return arms
+        return arms if len(arms) > 1 else []
+
+
+def joined(grid: Grid, names: Sequence[str]) -> Grid:
+    """Add a column that holds the cells of several, with slashes between them."""
+    parts, last = [column(grid.header, name, "item") for name in names], len(grid.header)
+
+    def read(start: int, width: int, columns: set[int]) -> Batches:
+        for lines, cells in grid.batches({*parts, *columns} - {last}):
+            rows = zip(*(spelled(cells[index]) for index in parts), strict=True)
+            yield lines, cells | {last: ["/".join(row) if all(row) else None for row in rows]}
+
+    return grid._replace(read=read, header=[*grid.header, ",".join(names)])
 
 
 def stacked(grid: Grid, arms: list[int]) -> Grid:

@@ -1,25 +1,18 @@
 """Names of arms and columns: how they are spelled, and what they suggest."""
 
 import re
+import shlex
 import unicodedata
 from numbers import Integral, Real
 
-_ID = " ?(id|ids|idx|key|uuid|hash|no|number|index)"
-_USERS = "user|visitor|customer|member|participant|patient|person|player|respondent|subscriber"
-_ITEMS = "item|case|test ?case|doc|document|question|example|problem"
-# What a column that no option names may hold. The first pattern that fits its words decides.
+from surearm.display import printable
+
+# What a heading says about the layout. The first pattern that fits its words decides.
 _KINDS = {
     "unit": r"(?!.*per unit)(.* )?(units?|currency|uom)",
-    "metric": r"(.* )?(metric|kpi|measure|goal|scorer)( ?(name|id|key|type|dimension))?"
-    r"|(variable|statistic|stat|indicator|measurement|filter|event|conversion action)( ?(name|id|key|type))?",
+    "metric": r"(.* )?(metric|kpi)( ?(name|id|key|type))?",
     "iterations": r"((n|num|number of|total) )?(iterations|iters|loops)|(iteration|iter|loop) count",
-    "user": rf"(.* )?({_USERS}|client|account|subject|device|session|cookie|anonymous|anon|distinct|pseudo|unit){_ID}"
-    rf"|({_USERS})( ?name)?|uid|cookie|e ?mail( address)?",
-    "item": rf"(.* )?({_ITEMS}|sample|task|instance|query){_ID}|{_ITEMS}|input|query|id|uuid|qid|test idx",
-    "split": r"(.* )?(campaign|experiment|exp|test|ad|ad ?set|group|variant|variation|creative|placement|channel|source"
-    r"|country|region|geo|city|market|site|store|platform|os|browser|category|segment|cohort|run|batch|job|host|day"
-    r"|date|week|hour) ?id|day|date|week|month|round|timestamp|run|trial|rep|repeat|iteration|seed|index|row|sample|",
-    "id": r".* (id|uuid)",
+    "index": r"(.* )?(id|idx|uuid|index)|user|item|case|question|day|date|week|month|round|timestamp|run|trial|seed|",
     "count": r"n|trials|counts?|cnt|freq|frequency|occurrences|votes|observations|obs count|n ?obs|(n |num )?samples"
     r"|sample size|impressions|visitors|users",
     "role": r"arm|variant|variation|group|bucket|condition|version|name|model|prompt|value|mean|successes|score|outcome"
@@ -55,6 +48,11 @@ def kind_of(column: str) -> str | None:
 def shown(text: str) -> str:
     """Quote a user's text for a message: short, and free of control codes."""
     return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def option(name: str, text: str) -> str:
+    """Spell an option so that it can be pasted into a shell."""
+    return f"--{name} {shlex.quote(printable(text)) if {*text} & {*"'\\"} else repr(text)}"
 
 
 def listed(texts: list[str]) -> str:

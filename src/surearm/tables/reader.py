@@ -11,7 +11,20 @@ from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
 from surearm.quantities import parse_quantity
 from surearm.tables.grid import Grid, check_size, not_zero_one
-from surearm.tables.layout import FOUND, MEASURES, SPREADS, Extra, Role, Roles, column, find_header, missing, stacked
+from surearm.tables.layout import (
+    FOUND,
+    MEASURES,
+    NAMED,
+    SPREADS,
+    Extra,
+    Role,
+    Roles,
+    column,
+    find_header,
+    joined,
+    missing,
+    stacked,
+)
 from surearm.tables.names import arm_text, key, listed, shown, visible
 from surearm.tables.table import Group, Table
 lazy from surearm.tables import checks, groups, pooling, rows, totals, units
@@ -35,11 +48,14 @@ class Reading:
     mean: str | None = None
     sd: str | None = None
     variance: str | None = None
+    sem: str | None = None
     skew: str | None = None
     successes: str | None = None
     round_column: str | None = None
     item: str | None = None
     user: str | None = None
+    cluster: str | None = None
+    strata: str | None = None
     wide: str | Sequence[str] | None = None
     # The rows.
     sheet: str | None = None
@@ -67,24 +83,32 @@ def read_table(source: object, **options: Any) -> Table:
     how, opened = Reading(source, **options), Source(source)
     metrics = list(how.metrics) or [Metric()]
     with opened.named():
-        data, role_of, settings = _collect(how, opened, metrics)
+        data, role_of, settings, stated_error = _collect(how, opened, metrics)
         covariates = {role_of[name] for m in metrics for name in m.covariates}
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
+        categories = {x: role for x, role in role_of.items() if role in covariates and rows.as_categories(data, role)}
+        checks.settle_words(data, _meanings(how.words).values())
         left_out = checks.drop_missing(data, covariates, how.blank_as_zero, bool(how.skip_missing))
         wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: how.unit or metrics[0].unit}
-        unit = units.convert_units(data, wanted, covariates, how.value_unit or units.of_tool(data))
+        unit = units.convert_units(
+            data, wanted, covariates - {*categories.values()}, how.value_unit or units.of_tool(data)
+        )
         checks.check_ranges(data, () if data.measure == "value" else [role_of[m.name] for m in metrics[1:]])
         if data.measure == "mean" and not unit and not data.layout.keys() & set(SPREADS):
             checks.count_successes(data, metrics[0].name in how.binary, metrics[0].name in how.maybe_binary)
             role_of[metrics[0].name] = data.measure
+        if stated_error:
+            data.numbers["sd"] = data.numbers["sd"] * data.numbers["count"] ** 0.5
         if "round" in data.layout and len(data):
-            groups.rank_rounds(data)
+            groups.rank_rounds(data, how.cumulative)
         if how.cumulative:
             keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in data.layout]
             checks.refuse_repeats(data, keys, "Running totals take one row for each arm and round; see --round-column")
-        elif data.layout.get("count") not in _columns(data.grid, how.pool, "pool"):
-            pooling.refuse_overlap(data)
         groups.drop_empty(data, how.cumulative)
+        if "count" not in data.layout:
+            pooling.refuse_several(data)
+        elif not how.cumulative and data.layout["count"] not in _columns(data.grid, how.pool, "pool"):
+            pooling.refuse_overlap(data)
         identity, crossed = Identity(opened, data, settings), 0
         if "user" in data.layout and len(data):
             flags = [x for x in how.maybe_binary if not not_zero_one(data.numbers[role_of[x]]).any()]
@@ -93,26 +117,38 @@ def read_table(source: object, **options: Any) -> Table:
         metrics = groups.transform(data, metrics, role_of)
         if "item" in data.layout and "user" not in data.layout and len(data):
             groups.merge_repeats(data, (), covariates)
+        if "strata" in data.layout:
+            groups.split_rounds(data, "strata")
+        for role in categories.values() if len(data) else ():
+            groups.encode_categories(data, role)
+        if "cluster" in data.layout and len(data):
+            groups.merge_clusters(data)
         found = groups.group_rows(data, metrics, role_of, how.keep_values) if len(data) else []
-    return Table(found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity, metrics)
+    return Table(
+        found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity, metrics, [*categories], data, role_of
+    )
 
 
 # So that help() and notebooks list the options.
 read_table.__signature__ = inspect.signature(Reading).replace(return_annotation=Table)  # type: ignore[attr-defined]
 
 
-def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.Rows, dict[str, Role], object]:
+def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.Rows, dict[str, Role], object, bool]:
     """Return the rows that are data, the role of each column that the metrics name, and what a digest must include."""
     conditions, meanings, outcome = _conditions(how.where), _meanings(how.words), metrics[0].name
-    named = {role: getattr(how, role) for role in ("arm", *MEASURES, "count", "n", *SPREADS, "item", "user")}
+    named = {role: getattr(how, role) for role in ("arm", *MEASURES, "count", "n", *SPREADS, "sem", *NAMED[1:])}
     roles = Roles(named | {"round": how.round_column or None}, outcome)
     needed = [name for name in dict.fromkeys(name for m in metrics for name in m.columns) if name != outcome]
     others = [*needed, *_names(how.pool), *(name for name, _, _ in conditions)]
+    others += _names(how.item)
     grids = opened.grids(how.sheet, (roles.outcomes, [*roles.named.values(), *others]))
     grid = find_header(grids, roles.rank, "Choose one with --sheet")
+    parts: list[int] = []
     arms = _columns(grid, how.wide, "wide") or roles.arm_columns(grid, others)
     notes = [f"Read the columns {listed([grid.header[i] for i in arms])} as arms."] if arms and not how.wide else []
     grid = stacked(grid, arms) if arms else grid
+    if how.item and "," in how.item and key(how.item) not in map(key, grid.header):
+        grid, parts = joined(grid, _names(how.item)), _columns(grid, how.item, "item")
     layout = roles.resolve(grid.header)
     tests = [(column(grid.header, name, "where"), equal, text) for name, equal, text in conditions]
     unusual = [needed, arms, tests, sorted(meanings.items()), how.table, how.blank_as_zero, how.value_unit]
@@ -120,15 +156,19 @@ def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.
     _check_fit(layout, metrics, how.cumulative)
     numbers = {name: Extra("number", column(grid.header, name, "")) for name in needed}
     layout |= {role: role.column for role in numbers.values()}
-    watched = pooling.watched(grid.header, layout, _columns(grid, how.pool, "pool"), how.count is not None)
+    if stated_error := "sem" in layout:  # it is read as a spread, and scaled once the counts are known
+        layout["sd"] = layout.pop("sem")
+    used = {*layout.values(), *parts, *_columns(grid, how.pool, "pool")}
+    unused = [index for index in range(len(grid.header)) if index not in used]
+    watched = pooling.declared(grid.header, layout, unused, how.count is not None)
     layout |= {role: role.column for role in (*watched, *(Extra("where", index) for index, _, _ in tests))}
 
-    data = rows.collect(grid, layout, how.decimal, meanings, how.by_day)
+    data = rows.collect(grid, layout, how.decimal, meanings, how.by_day, unused=unused)
     data.notes += notes
     rows.drop_decoration(data, how.table, padded=bool(arms) and how.item is None)
     totals.drop_totals(data, rows.select(data, tests))
-    pooling.refuse_pooling(data)
-    return data, {outcome: data.measure, **numbers}, settings
+    pooling.refuse_declared(data)
+    return data, {outcome: data.measure, **numbers}, settings, stated_error
 
 
 def _columns(grid: Grid, names: str | Sequence[str] | None, option: str) -> list[int]:
@@ -148,6 +188,8 @@ def _alike(groups: list[Group]) -> list[str]:
 def _check_fit(layout: dict[Role, int], metrics: Sequence[Metric], cumulative: bool) -> None:
     if cumulative and "count" not in layout:
         raise InputError("running totals need a number of observations: give --n with --mean or --successes")
+    if cumulative and "strata" in layout:
+        raise InputError("running totals cannot be split into --strata: give each row's own counts")
     for index, metric in enumerate(metrics if "count" in layout else ()):
         if metric.transformed and "value" not in layout:
             raise InputError(f"a cap or a log needs each observation of {shown(metric.name)}, and not summaries")
@@ -202,6 +244,7 @@ def read_means(source: object, headings: Sequence[str] = ("mean", "value")) -> t
         if "arm" in layout:
             totals.drop_totals(data, rows.select(data, []))
             checks.refuse_repeats(data, [data.codes["arm"]], f"Give each arm one {headings[0]}")
+        checks.settle_words(data, ())
         checks.drop_missing(data, (), False, None)
         units.convert_units(data, {}, (), None)
         checks.check_ranges(data, ())

@@ -17,7 +17,7 @@ CLOCK = re.compile(r"(?:t|,? +)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
 
 
-def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tuple[float, str]]:
+def order_rounds(labels: list[str], describe: Callable[[int], str], fractions: bool = False) -> list[tuple[float, str]]:
     """Return each label's time or number, and its normal spelling."""
     labels = [label.lower() for label in labels]
     if all(re.fullmatch(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d", label) for label in labels):
@@ -26,6 +26,8 @@ def order_rounds(labels: list[str], describe: Callable[[int], str]) -> list[tupl
     words = {match[1] for match in numbers if match} - {""}
     if all(numbers) and len(words) <= 1 and not any(map(_month, words)):
         return [(int(match[2]), str(int(match[2]))) for match in numbers if match]
+    if fractions and all(re.fullmatch(r"\d+([.,]\d+)?", label) for label in labels):
+        return [(number := float(label.replace(",", ".")), str(number)) for label in labels]
     readings = [[_moment(label, day_first) for label in labels] for day_first in (True, False)]
     complete = [[moment for moment in reading if moment] for reading in readings if all(reading)]
     if not complete:

@@ -1,7 +1,7 @@
 """A table's data as arrays, without the rows that only decorate it or that the user leaves out."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,15 +14,28 @@ import pyarrow.compute as pc
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_ITEMS, MAX_ROUNDS
 from surearm.quantities import OTHER_MARK
-from surearm.tables.columns import BAD, BLANK, EMPTY, Labels, Numbers, arrow, flags, hashes, is_text, spelled
+from surearm.tables.columns import (
+    BAD,
+    BLANK,
+    EMPTY,
+    PERHAPS_TOTAL,
+    PLAIN,
+    TOTAL,
+    Labels,
+    Numbers,
+    arrow,
+    flags,
+    hashes,
+    is_text,
+    spelled,
+)
 from surearm.tables.grid import Column, Flags, Floats, Grid, Ints
-from surearm.tables.layout import IDS, LABELS, LOOKED_AT, MEASURES, WHOLE, Extra, Role
+from surearm.tables.layout import LABELS, LOOKED_AT, MEASURES, WHOLE, Extra, Role
 from surearm.tables.names import key, listed, shown, visible
 from surearm.tables.rounds import days
+from surearm.tables.unused import Sample, Unused
 
-TOTAL = r"(?:(?:grand |sub-?)?totals?|gesamt|summe|totale|totaal)(?::.*)?"
-PERHAPS_TOTAL = r"(?:sum|all|overall|average|avg|mean|median):?"
-LIMITS: dict[Role, int] = {"arm": MAX_ARMS, "round": MAX_ROUNDS}
+LIMITS: dict[Role, int] = {"arm": MAX_ARMS, "round": MAX_ROUNDS, "strata": MAX_ROUNDS}
 
 
 @dataclass
@@ -39,6 +52,7 @@ class Rows:
     positions: Ints
     labels: dict[Role, list[str]]
     codes: dict[Role, Ints]
+    sample: Sample
     numbers: dict[Role, Floats] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -52,6 +66,10 @@ class Rows:
     def extras(self, *kinds: str) -> list[Extra]:
         return [role for role in self.layout if isinstance(role, Extra) and role.kind in kinds]
 
+    def unused(self, whole: Collection[int] = ()) -> tuple[Ints, list[Unused]]:
+        """The rows in the sample and their unused columns; or all rows, and the columns named as `whole`."""
+        return (self.sample.whole(whole) if whole else self.sample).columns(self.positions)
+
     def keep(self, wanted: Flags | Ints) -> None:
         if wanted.dtype != bool or not wanted.all():
             self.positions = self.positions[wanted]
@@ -61,7 +79,7 @@ class Rows:
 
     def piece(self, part: slice) -> Rows:
         codes, numbers = ({role: cells[part] for role, cells in own.items()} for own in (self.codes, self.numbers))
-        return Rows(self.grid, self.layout, self.lines, self.positions[part], self.labels, codes, numbers)  # type: ignore[arg-type]
+        return Rows(self.grid, self.layout, self.lines, self.positions[part], self.labels, codes, self.sample, numbers)  # type: ignore[arg-type]
 
     def labelled(self, role: Role, test: str | Callable[[str], object]) -> Flags:
         """Mark the rows whose label passes a test, or fits a pattern in any case."""
@@ -120,6 +138,7 @@ def collect(
     words: Mapping[str, float],
     by_day: bool = False,
     advice: str = "",
+    unused: Collection[int] = (),
 ) -> Rows:
     if decimal not in (None, *OTHER_MARK):
         raise InputError(f"--decimal is '.' or ',', not {decimal!r}")
@@ -132,7 +151,7 @@ def collect(
             coders[role] = labels[role] = Labels(LIMITS.get(role, MAX_ITEMS), f"{role}s", spell)
         elif isinstance(role, Extra) and role.kind in LOOKED_AT:
             coders[role] = labels[role] = Labels(MAX_ITEMS, "labels", visible)
-        elif role == "user" or (isinstance(role, Extra) and role.kind in IDS):
+        elif role == "user" or (isinstance(role, Extra) and role.kind == "segment"):
             coders[role] = hashes
         else:
             numbers[role] = Numbers(words)
@@ -142,10 +161,11 @@ def collect(
         labels["lead"] = Labels(MAX_ITEMS, "leads", visible)
         coders["lead"] = lambda cells: _leads(cells, labels["lead"])
     parts: dict[Role, list[Ints]] = {role: [] for role in ("line", *coders)}
-    batches = grid.batches({0, *layout.values()})
+    batches, sample = grid.batches({0, *layout.values(), *unused}), Sample(grid, unused)
     with ThreadPoolExecutor(1) as pool:  # which reads the next batch while this one is worked on
         for lines, cells in takewhile(bool, pool.map(partial(next, batches), repeat(None), buffersize=1)):
             parts["line"].append(lines)
+            sample.add(len(lines), cells)
             for role, coder in coders.items():
                 parts[role].append(coder(cells[layout.get(role, 0)]))
             for role, column in numbers.items():
@@ -156,7 +176,7 @@ def collect(
     codes |= {role: np.concatenate(column.kinds) for role, column in numbers.items()}
     texts = {role: column.texts for role, column in labels.items()} | {role: c.units for role, c in numbers.items()}
     codes["lead"], texts["lead"], lines = codes[lead], texts[lead], codes.pop("line")
-    rows = Rows(grid, layout, lines, np.arange(len(lines), dtype=np.int32), texts, codes)
+    rows = Rows(grid, layout, lines, np.arange(len(lines), dtype=np.int32), texts, codes, sample)
     mark = _decimal_mark(rows, numbers, decimal)
     for role in list(numbers):
         column = numbers.pop(role)
@@ -201,6 +221,17 @@ def _assumed_mark(rows: Rows, role: Role, column: Numbers, advice: str) -> str:
             advice = advice or f"Give the decimal mark with --decimal {mark!r} or --decimal {OTHER_MARK[mark]!r}"
             raise InputError(f"{rows.cell(role, row)} is ambiguous: {mark!r} may mark decimals or thousands. {advice}")
     return "."
+
+
+def as_categories(rows: Rows, role: Role) -> bool:
+    """Read a column again as ids, if it holds more text than numbers."""
+    kinds = rows.codes[role]
+    if (kinds == BAD).sum() <= ((kinds == PLAIN) | (kinds > BAD)).sum():
+        return False
+    index = rows.layout[role]
+    rows.codes[role] = np.concatenate([hashes(x[index]) for _, x in rows.grid.batches({index})])[rows.positions]
+    del rows.numbers[role], rows.labels[role]
+    return True
 
 
 def drop_decoration(rows: Rows, table: int | str | None, padded: bool = False) -> None:

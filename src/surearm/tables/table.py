@@ -10,6 +10,8 @@ from surearm.tables.grid import Floats, Ints
 
 if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and load Arrow
     from surearm.tables.fingerprint import Identity
+    from surearm.tables.layout import Role
+    from surearm.tables.rows import Rows
 
 
 class Group(NamedTuple):
@@ -43,6 +45,8 @@ class Table:
     crossed: how many users were seen in more than one arm.
     notes: what the reader decided that the user should hear of.
     metrics: as they were asked for, with a percentile cap as its value.
+    categories: the covariates that hold categories.
+    rows, roles: the observations behind the groups, and the role there of each column that the metrics name.
     """
 
     groups: list[Group]
@@ -52,10 +56,18 @@ class Table:
     notes: tuple[str, ...]
     identity: Identity = field(repr=False, compare=False)
     metrics: Sequence[Metric] = ()
+    categories: Sequence[str] = ()
+    rows: Rows | None = field(default=None, repr=False, compare=False)
+    roles: Mapping[str, Role] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def skipped(self) -> int:
         return sum(self.missing.values())
+
+    @property
+    def stratified(self) -> bool:
+        """Whether the groups' rounds are strata."""
+        return self.rows is not None and "strata" in self.rows.layout
 
     @property
     def digest(self) -> str:

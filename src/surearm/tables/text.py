@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from surearm.errors import InputError
-from surearm.tables.columns import matches, spelled
+from surearm.tables.columns import TOTAL, matches, spelled
 from surearm.tables.grid import HEAD_ROWS, MAX_ROWS, Batches, Column, Grid, Ints, check_size
 from surearm.tables.names import shown
 from surearm.tables.nested import BETWEEN, json_grid
@@ -120,7 +120,9 @@ def _split(
         more = None if columns is None else {*columns, *range(width, widest)}
         table = _parse("\n".join(lines).encode() + b"\n", separator, widest, more, {})
         for index in range(width, widest) if columns is not None else ():
-            if (filled := matches(table[str(index)].chunk(0), r"(?s).*\S.*")).any():
+            if (
+                filled := matches(extra := table[str(index)].chunk(0), r"(?s).*\S.*") & ~matches(extra, f"(?i){TOTAL}")
+            ).any():
                 first = starts[filled.argmax()]
                 raise InputError(
                     f"line {line + first} has more cells than the {width} expected: {shown(lines[first].strip())}. "

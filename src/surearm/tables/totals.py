@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from surearm.errors import InputError
-from surearm.tables.columns import last_digit
+from surearm.tables.columns import PERHAPS_TOTAL, TOTAL, last_digit
 from surearm.tables.grid import Flags, Floats
 from surearm.tables.names import listed, shown
-from surearm.tables.rows import PERHAPS_TOTAL, TOTAL, Rows
+from surearm.tables.rows import Rows
 
 MEANS, SPREADS = {"mean", "avg", "average"}, {"stddev", "stdev", "std", "sd", "cv"}
 STATISTIC = re.compile(rf"(.+)[_ /-]({'|'.join(MEANS | SPREADS)}|median|min|max|sum|total)", re.IGNORECASE)
