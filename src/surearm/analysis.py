@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from surearm import checks
+from surearm.certificate.survival import refuse_fragile
 from surearm.core.contrast import is_zero_one
 from surearm.design import Design, Guardrail, checked_guardrails
 from surearm.errors import InputError
@@ -102,6 +103,8 @@ def analyze(
     _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
     result = result_of(_journal(design, table))
+    if not columns.get("cumulative"):
+        refuse_fragile(design, table, result.decision, result.arm)
     warnings = (*_mismatch(design, result.counts, shares), *_worse(design, table), *result.warnings, *table.notes)
     return dataclasses.replace(
         result, design=design.replace(budget=None), warnings=warnings, started=None, updated=None
@@ -161,7 +164,7 @@ def _journal(design: Design, table: Table) -> Journal:
     for number, (label, groups) in enumerate(ingest.of_table(design, Catalogue(design), table), 1):
         last = number == design.rounds
         log.append(Asked(number, 0.0, [(arm, group.n) for arm, group in groups.items()], last))
-        date = None if label == str(number) else label
+        date = None if label == str(number) or table.stratified else label
         log.append(Told(number, 0.0, list(groups.values()), sheet=sheet if last else None, date=date))
         log.append(Finished(number, 0.0, False) if last else Closed(number, 0.0))
     journal = Journal(log, design, None)

@@ -200,7 +200,7 @@ class _Split:
             heading, layout = self.column.heading, pair.rows.layout
             usual = self.column.label(self.codes[(self.values == np.minimum(self.mine, self.theirs).argmax()).argmax()])
             remedies = [f"{option('where', f'{heading}={usual}')} for one of them"]
-            dated = self.column.dates or (self.numeric and not pair.lead.way)
+            dated = self.column.dates if pair.lead.way else self._fits_the_rounds()
             if pair.items is None and dated and "round" not in pair.rows.codes:
                 remedies.insert(0, f"{option('round-column', heading)} if they are rounds")
             if pair.items is None and pair.lead.way and "strata" not in layout:
@@ -210,6 +210,12 @@ class _Split:
                 "and the difference between them is another within those values",
                 remedies,
             )
+
+    def _fits_the_rounds(self) -> bool:
+        most, numbers = self.pair.design.most_rounds or math.inf, self.column.numbers
+        if numbers is None:
+            return self.column.dates and len(self.sizes) <= most
+        return bool(((numbers % 1 == 0) & (numbers >= 1) & (numbers <= most)).all())
 
     @cached_property
     def nested(self) -> bool:

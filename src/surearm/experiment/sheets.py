@@ -253,7 +253,8 @@ def _held(journal: Journal) -> list[Held]:
 
 
 def _is_before(label: str, other: str) -> bool:
-    return label.isdigit() == other.isdigit() and (int(label) < int(other) if label.isdigit() else label < other)
+    numbers = [float(each) for each in (label, other) if "-" not in each]  # the others are dates
+    return numbers[0] < numbers[1] if len(numbers) == 2 else not numbers and label < other
 
 
 def _rows(group: Observations | Held) -> Rows:

@@ -24,7 +24,8 @@ lazy from surearm.tables.tools.results import results
 
 MAX_FILES = 10_000
 # With any of these, a tool's file is a table like any other.
-_OF_TABLES = ("count", "n", "mean", "sd", "variance", "skew", "successes", "wide", "round_column", "user", "sheet")
+_OF_TABLES: tuple[str, ...] = ("count", "n", "mean", "sd", "variance", "sem", "skew", "successes")
+_OF_TABLES += ("wide", "round_column", "user", "strata", "sheet")
 
 
 @dataclass(frozen=True)

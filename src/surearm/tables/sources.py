@@ -115,7 +115,7 @@ class Source:
         for name, pattern in UNREAD.items():
             if re.match(pattern, magic):
                 raise InputError(f"the file is {name}, not text in columns. {FORMATS}")
-        return [parquet_grid(self.open)] if magic[:4] == b"PAR1" else text_grids(self.open, wanted)
+        return [parquet_grid(self.open)] if magic[:4] == b"PAR1" else text_grids(self.open)
 
 
 def top_of(start: bytes) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import IO, Any
@@ -16,11 +16,9 @@ from surearm.errors import InputError
 from surearm.tables.columns import TOTAL, matches, spelled
 from surearm.tables.grid import HEAD_ROWS, MAX_ROWS, Batches, Column, Grid, Ints, check_size
 from surearm.tables.names import shown
-from surearm.tables.nested import BETWEEN, json_grid
 
 BLOCK = 1 << 22
 MAX_LINE = 1_000_000
-MAX_JSON = 10**9
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 SEPARATORS = ";,\t|"
 COMMENT = "# ..."  # the only cell of a row that was a comment
@@ -33,16 +31,13 @@ def encoding_of(sample: bytes) -> str:
     return chardet.detect(sample, max_bytes=BLOCK, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
-def text_grids(opened: Opener, wanted: Sequence[Sequence[str]]) -> list[Grid]:
+def text_grids(opened: Opener) -> list[Grid]:
     with opened() as file:
         encoding = encoding_of(sample := file.read(BLOCK))
     top = io.TextIOWrapper(io.BytesIO(sample), encoding, "replace").read(1 << 16)
     if "\0" in top[:100]:
         raise InputError(f"the file has bytes that are not text, and its format is unknown. {FORMATS}")
     with opened() as file, io.TextIOWrapper(file, encoding) as stream:
-        if re.match(BETWEEN + r'((\[\s*)*\{\s*["}]|\[\s*[]["])', top):
-            check_size(len(text := stream.read(MAX_JSON + 1)), MAX_JSON, "characters of JSON")
-            return [json_grid(text, *wanted)]
         top = "".join(f"{line}\n" for line in _block(stream, 1 << 16).split("\n")[:HEAD_ROWS])
 
     def grid(separator: str) -> Grid:
