@@ -66,8 +66,8 @@ def _left(state: State, grown: Design) -> float:
     needed = 2 * math.fsum(each)  # as much again, for the arms that it is measured beside
     if run.round and left < needed:
         raise InputError(
-            f"too little is left for {name!r}: {amount(design, max(0, left))} of the budget, where a fair trial of "
+            f"too little is left for {name!r}: {amount(grown, max(0, left))} of the budget, where a fair trial of "
             f"{counted(len(waiting), 'new arm')} takes "
-            f"{amount(design, math.ceil(needed) if needed > 10 else needed)}"
+            f"{amount(grown, math.ceil(needed) if needed > 10 else needed)}"
         )
     return left / budget
