@@ -12,7 +12,9 @@ from measure import header, main, row
 import surearm as sa
 
 RUNS = float(os.environ.get("RUNS", "1"))
-GENERATIONS, CANDIDATES, ITEMS, CALLS = 10, 8, 500, 2_000  # calls are a generation's, in an experiment of its own
+GENERATIONS, CANDIDATES = 10, 8
+CALLS, PACE = 2_000, 1_400  # a generation's budget on its own; and the calls after which the next one joins
+PROMISING = 1.5  # a score
 HEADLINES = ["current", *"abcdefg"]
 
 
@@ -31,38 +33,39 @@ def generation(number):
 class Grader:
     """Grades with a part that all prompts share on an item. A difference has a standard deviation of 1."""
 
-    def __init__(self, rng, lift):
-        self.rng, self.lift, self.difficulty = rng, lift, rng.normal(size=ITEMS)
+    def __init__(self, rng, lift, items):
+        arms = ["current", *(arm for number in range(1, GENERATIONS + 1) for arm in generation(number))]
+        self.items, difficulty = items, rng.normal(size=items)
+        self.grades = {arm: difficulty + rng.normal(lift * (arm == "7.3"), 0.5**0.5, items) for arm in arms}
 
     def answer(self, exp):
         for arm, items in exp.todo().items():
-            noise = self.rng.normal(self.lift * (arm == "7.3"), 0.5**0.5, len(items))
-            exp.tell(arm, self.difficulty[items] + noise, items=items)
+            exp.tell(arm, self.grades[arm][items], items=items)
 
-
-def prompts(arms, budget, **options):
-    return sa.Design(["current", *arms], budget, control="current", items=ITEMS, stop_early=True, **options)
+    def experiment(self, arms, budget, **options):
+        options |= {"control": "current", "items": self.items, "stop_early": True, "batch": 40}
+        return sa.Experiment(sa.Design(["current", *arms], budget, **options))
 
 
 def joined_campaign(grader):
     """A generation joins when the experiment has given up on the others, or has spent their calls."""
-    design = prompts(generation(1), GENERATIONS * CALLS, rule="optimistic", max_arms=GENERATIONS * CANDIDATES + 1)
-    exp, spent = sa.Experiment(design.replace(batch=40)), 0
+    exp = grader.experiment(generation(1), GENERATIONS * CALLS, max_arms=GENERATIONS * CANDIDATES + 1)
     for number in range(1, GENERATIONS + 1):
         for arm in generation(number) if number > 1 else ():
             exp.add(arm)
-        until = spent + CALLS * 3 // 4 if number < GENERATIONS else np.inf
-        while not exp.done and (spent := exp.journal.state.spent) < until:
+        while not exp.done and exp.journal.state.spent < number * PACE:
             grader.answer(exp)
         if exp.done and exp.result().certified:
             break
-    return exp.result().passed[:1], exp.result().spent
+    exp.finish()
+    result = exp.result()
+    return result.passed[:1], result.spent
 
 
-def separate_campaign(grader, rule):
+def separate_campaign(grader):
     spent = 0
     for number in range(1, GENERATIONS + 1):
-        exp = sa.Experiment(prompts(generation(number), CALLS, rule=rule, batch=40, false_rate=0.05 / GENERATIONS))
+        exp = grader.experiment(generation(number), CALLS, false_rate=0.05 / GENERATIONS)
         while not exp.done:
             grader.answer(exp)
         result = exp.result()
@@ -73,36 +76,31 @@ def separate_campaign(grader, rule):
 
 
 def campaign():
-    header("80 prompts, one good in generation 7", "lift", "runs", "certified", "mean calls")
-    ways = {"one experiment": joined_campaign}
-    ways |= {f"ten, under {rule}": partial(separate_campaign, rule=rule) for rule in ("htg", "optimistic")}
-    for lift in (0.2, 0.3):
-        for name, way in ways.items():
-            found, calls = zip(*(way(Grader(rng, lift)) for rng in runs(200)), strict=True)
-            row(name, lift, len(found), percent([arms == ("7.3",) for arms in found]), f"{np.mean(calls):,.0f}")
+    header("80 prompts, one good in generation 7", "items", "lift", "runs", "certified", "mean calls")
+    for items, lift in ((500, 0.2), (5_000, 0.2)):
+        for name, way in {"one experiment": joined_campaign, "ten experiments": separate_campaign}.items():
+            found, calls = zip(*(way(Grader(rng, lift, items)) for rng in runs(200)), strict=True)
+            hits = [arms == ("7.3",) for arms in found]
+            row(name, items, lift, len(hits), percent(hits), f"{np.mean(calls):,.0f}")
 
 
-def serve(exp, rng, means=None):
-    """Answer one request with summaries of normal values."""
-    for arm, n in exp.ask().items():
-        mean = rng.normal((means or {}).get(arm, 0), n**-0.5)
-        exp.tell_summary(arm, n=n, mean=mean, sd=1, skew=0)
-
-
-def add_while_nothing_works(design, rng, since, each, enough=2.0):
+def add_while_nothing_works(design, rng, since, each):
     """From round `since` on, add arms after every round that ends without a promising leader."""
-    exp, number = sa.Experiment(design), 0
+    exp = sa.Experiment(design)
     while True:
-        serve(exp, rng)
+        for arm, n in exp.ask().items():
+            mean = rng.normal(0.1 * (arm == "0" and design.goal == "best"), n**-0.5)
+            exp.tell_summary(arm, n=n, mean=mean, sd=1, skew=0)
+        if exp.journal.state.progress.open:
+            exp.advance()
         if exp.done and exp.result().certified:
-            return True
-        if exp.round >= since and max(arm.score for arm in exp.journal.state.arms) < enough:
+            return design.goal != "best" or exp.result().arm != "0"
+        if exp.round >= since and max(arm.score for arm in exp.journal.state.arms) < PROMISING:
             try:
-                for number in range(number, number + each):  # noqa: B020
-                    exp.add(f"new {number}")
+                for i in range(each):
+                    exp.add(f"{exp.round}.{i}")
             except sa.InputError:
                 since = np.inf
-            number += 1
         if exp.done:
             return False
 
@@ -113,14 +111,19 @@ def false_rates():
         "8 arms, 8 more a round, room for 80": (plain(8, 20_000, max_arms=80, rule="optimistic", **early), 1, 8),
         "1 arm, 1 more a round, room for 3": (plain(1, 2_000, max_arms=3, rule="greedy", **early), 1, 1),
         "8 arms, 8 more a round, no notice": (plain(8, 20_000, rule="optimistic"), 1, 8),
-        "4 arms, 1 more at round 7, no notice": (plain(4, 4_000, rule="uniform"), 7, 1),
-        "4 arms, 1 more at round 6, greedy, no notice": (plain(4, 4_000, rule="greedy"), 6, 1),
+        "4 arms, 1 more a round from 7 on, no notice": (plain(4, 4_000, rule="uniform"), 7, 1),
+        "a race of 3, 1 more a round, room for 6": (
+            plain(3, 4_000, goal="best", within=0.099, max_arms=6, **early),
+            1,
+            1,
+        ),
+        "4 arms, 1 more a round from 6 on, greedy, no notice": (plain(4, 4_000, rule="greedy"), 6, 1),
     }
     header("no arm is good, and arms join while nothing works", "runs", "false certificates")
     for name, (design, since, each) in cases.items():
-        hits = [add_while_nothing_works(design, rng, since, each, 1.0) for rng in runs(2_000)]
+        hits = [add_while_nothing_works(design, rng, since, each) for rng in runs(2_000)]
         row(name, len(hits), percent(hits))
-    hits = [bool(joined_campaign(Grader(rng, 0))[0]) for rng in runs(200)]
+    hits = [bool(joined_campaign(Grader(rng, 0, 500))[0]) for rng in runs(200)]
     row("the campaign of 80 prompts", len(hits), percent(hits))
 
 

@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 from surearm.cli.inputs import parse_arms
 from surearm.cli.options import BUDGET, DesignOptions, Json, VerdictOptions, output_option
-from surearm.cli.output import emit, say, write
+from surearm.cli.output import emit, say, warn, write
 from surearm.cli.tables import TableOptions
 from surearm.display import counted, paragraph, table
 from surearm.errors import InputError
@@ -173,12 +173,20 @@ def tell(
 ) -> None:
     """Record a file of observations: all of it, or nothing."""
     experiment = stored.open()
-    receipt = experiment.tell_table(
-        file, key=key, round=round_number, replace=replace, add=add, **dataclasses.asdict(columns)
-    )
-    lines, facts = _standing(experiment)
-    more = {name: getattr(receipt, name) for name in ("skipped", "replaced", "restated", "left_out", "notes")}
-    say([str(receipt), *lines], receipt._asdict() | more | facts, as_json)
+    try:
+        receipt = experiment.tell_table(
+            file, key=key, round=round_number, replace=replace, add=add, **dataclasses.asdict(columns)
+        )
+        lines, facts = _standing(experiment)
+        more = {name: getattr(receipt, name) for name in ("skipped", "replaced", "restated", "left_out", "notes")}
+        say([str(receipt), *lines], receipt._asdict() | more | facts, as_json)
+    except KeyboardInterrupt:
+        warn(
+            "Stopped, but the rows were recorded."
+            if experiment.journal.has_told()
+            else "Stopped. No rows were recorded."
+        )
+        raise
 
 
 def _standing(experiment: Experiment) -> tuple[list[str], dict[str, Any]]:

@@ -9,7 +9,8 @@ import math
 from collections.abc import Mapping, Sequence
 
 from surearm.certificate.bars import horizon_bar
-from surearm.certificate.race import PATIENCE
+from surearm.certificate.evidence import PATIENCE
+from surearm.certificate.race import PATIENCE as RACE_PATIENCE
 from surearm.core.requests import prune, request
 from surearm.core.scores import refresh
 from surearm.core.state import WEEK, Arm, Arms, Engine, Evidence, Part, Run
@@ -39,7 +40,7 @@ def make_room(engine: Engine, design: Design) -> None:
         race.cells.insert(row, [])
     for claim, moved in zip((*claims, *race.claims), (*fresh.claims, *fresh.race.claims), strict=True):
         claim.first, claim.control, claim.weekdays = moved.first, moved.control, moved.weekdays
-    for name in _FOLLOW_THE_ARMS:
+    for name in _FOLLOW_THE_ARMS if run.round else (*_FOLLOW_THE_ARMS, "worth", "patience"):
         setattr(run, name, getattr(fresh.run, name))
     for arm, priced in zip(arms, fresh.arms, strict=True):
         arm.price = priced.price
@@ -109,7 +110,7 @@ def _bar(engine: Engine, arm: Arm, rate: float, left: float) -> float:
 
 def _lead_bar(run: Run, rate: float) -> float:
     """A wrong leader must have beaten the first rival that is truly too good for it, which is one contrast an arm."""
-    return horizon_bar(min(run.budget, run.items) / PATIENCE, rate)
+    return horizon_bar(min(run.budget, run.items) / RACE_PATIENCE, rate)
 
 
 def reserved_bar(design: Design) -> float:
@@ -127,9 +128,10 @@ def share_false_rate(engine: Engine, design: Design, lefts: Sequence[float]) -> 
         parts = [(decision.false_rate / places(design), 1.0)] * run.arms
     else:
         spare = _UNANNOUNCED * decision.false_rate
-        parts = [(spare / founders, 1.0)] * founders
-        parts += [(spare / (j * (j + 1)), left) for j, left in enumerate(lefts, 1)]
-        run.patience, decision.adaptive = 1 / founders, True
+        most = min(1.0, 1 / (founders * run.worth)) if design.fixed_split else 1.0  # of the budget, for one arm
+        parts = [(spare / founders, most)] * founders
+        parts += [(spare * (j**-2 - (j + 1) ** -2), left * most) for j, left in enumerate(lefts, 1)]
+        run.patience, decision.adaptive = PATIENCE * most, True
     bars = [_bar(engine, arm, *part) for arm, part in zip(arms, parts, strict=False)]
     decision.bar = max(*bars, _lead_bar(run, min(parts)[0])) if race.claims else min(bars)
     for arm, bar in zip(arms, bars, strict=False):

@@ -3,6 +3,7 @@
 import math
 from statistics import fmean
 
+from surearm.certificate.evidence import PATIENCE
 from surearm.certificate.goals import goal_of
 from surearm.core import weeks
 from surearm.core.state import ENDLESS, WEEK, Arm, Claim, Decision, Engine, Evidence, Race, Run
@@ -123,5 +124,7 @@ def new_run(design: Design) -> Run:
         sigma=claims[0].sigma if plain else 0.0,
         prior_weight=claims[0].prior_weight if plain else 1.0,
         prior_sum=claims[0].prior_sum if plain else 0.0,
-        patience=1 / places(design) if design.max_arms and design.false_rate else 0.0,
+        patience=min(PATIENCE, len(design.contenders) / places(design))
+        if design.max_arms and design.false_rate
+        else 0.0,
     )
