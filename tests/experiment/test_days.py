@@ -246,3 +246,12 @@ def test_a_day_that_is_told_before_it_is_asked_for_still_gets_its_own_shares(sta
 def test_advance_takes_a_day_only_where_there_are_days():
     with pytest.raises(sa.InputError, match="no days"):
         sa.Experiment(design(["a", "b"], 100)).advance(day=1)
+
+
+def test_a_skipped_day_does_not_bring_back_a_dropped_arm():
+    exp, ids = sa.Experiment(online(false_rate=None)), list(range(200))
+    exp.ask()
+    exp.drop("a")
+    served = exp.assign(ids)
+    exp.advance(day=2)
+    assert exp.assign(ids, 2) == served

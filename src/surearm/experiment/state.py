@@ -234,7 +234,8 @@ class State:
         progress.started = progress.started or event.time
         if run.daily:
             progress.unseen = event.unseen
-            progress.days.append(progress.days[-1] if event.unseen else event.asks)
+            kept = event.unseen and [ask for ask in progress.days[-1] if not self.is_dropped(self.rows[ask[0]])]
+            progress.days.append(kept or event.asks)
 
     def _shown(self, event: Shown) -> None:
         self.progress.days[-1], self.progress.unseen = self.progress.asks, False
