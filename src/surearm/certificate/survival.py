@@ -94,7 +94,7 @@ class _Pair:
         self, design: Design, rows: Rows, roles: Mapping[str, Role], lead: Lead, at: Codes, own: Flags, others: Flags
     ) -> None:
         self.design, self.rows, self.lead, self.chosen = design, rows, lead, np.flatnonzero(own | others)
-        question, at, self.own = lead.question, at[self.chosen], (own := own[self.chosen])
+        question, self.at, self.own = lead.question, (at := at[self.chosen]), (own := own[self.chosen])
         arms, rate = len(design.contenders), design.false_rate or 0.0
         self.needed = score_beyond(rate if lead.way < 0 else min(sidak(rate, arms), rate / 2))
         self.doubt = math.sqrt(2 * math.log(arms))  # the most that chance is likely to give one of so many arms
@@ -275,17 +275,20 @@ class _Split:
             )
 
     def _remedies_for_clusters(self) -> list[str]:
-        pair, heading, layout = self.pair, self.column.heading, self.pair.rows.layout
-        if self.summaries or "count" in layout:
+        pair, heading, rows = self.pair, self.column.heading, self.pair.rows
+        if "count" in rows.layout:
             return ["a row for each of them with its mean as the value"]
-        if not pair.lead.way and (pair.design.items is not None or pair.design.model.binary):
+        spans = "round" in rows.codes and dense(self.values, rows.codes["round"][pair.at]).max() >= len(self.sizes)
+        if not pair.lead.way and (spans or pair.design.items is not None or pair.design.model.binary):
             if self.nested:
                 return [f"a new experiment with {option('user', heading)}"]
-            return [f"a new experiment with these values as its --items, and tell it with {option('item', heading)}"]
-        remedies = [f"{option('cluster', heading)} to count them together"]
-        if pair.lead.way and not layout.keys() & {"item", "user", "strata", "cluster"}:
-            other = ("user", "sum each user's") if self.nested else ("item", "average each test item's")
-            remedies.append(f"{option(other[0], heading)} to {other[1]} rows")
+            return [f"a new experiment with these values as its --items, told with {option('item', heading)}"]
+        remedies = [f"{option('cluster', heading)} {'without the rounds or strata' if spans else 'to count each once'}"]
+        if pair.lead.way and not rows.layout.keys() & {"item", "user", "strata", "cluster"}:
+            if self.nested:
+                remedies.insert(not spans, f"{option('user', heading)} to sum each user's rows")
+            elif not pair.lead.question.metric.derived:
+                remedies.insert(0, f"{option('item', heading)} to average each test item's rows")
         return remedies
 
     def _error(self, cause: str, remedies: list[str]) -> InputError:

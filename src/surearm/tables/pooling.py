@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from surearm.errors import InputError
-from surearm.stats.contrasts import chi_square_score
+from surearm.stats.contrasts import chi_square_score, dense
 from surearm.tables.grid import Floats, Ints
 from surearm.tables.layout import DEFAULTS, Extra, Role
 from surearm.tables.names import key, kind_of, listed, option, shown
@@ -54,13 +54,13 @@ def refuse_several(rows: Rows) -> None:
     """The same for any column of names, by what it holds: it splits each item, or each id has one row of each name."""
     at, columns = rows.unused()
     arms, values = rows.codes["arm"][at].astype(np.int64), rows.numbers[rows.measure][at]
-    for column in (each for each in columns if each.numbers is None and len(each.values) <= len(at) / 4):
-        _, first, codes, sizes = np.unique(column.codes, return_index=True, return_inverse=True, return_counts=True)
+    for column in (each for each in columns if len(each.values) <= len(at) / 4 and each.numbers is None):
+        sizes = np.bincount(codes := dense(column.codes))
         names = len({re.sub(r"\d+", "", label) for label in column.labels}) > 1  # and not "run 1", "run 2"
         explained, differs = _levels(codes, arms, values)
-        found = [column.label(code) for code in column.codes[np.sort(first)[:100]].tolist()]
+        found = [column.label(code) for code in np.flatnonzero(np.bincount(column.codes))[:100].tolist()]
         if "item" in rows.codes:
-            shared = not np.ptp(arms) or len(np.unique(codes * (arms.max() + 1) + arms)) > len(sizes)
+            shared = not np.ptp(arms) or dense(codes, arms).max() >= len(sizes)
             if (names or differs) and shared and _splits_evenly(_pairs(rows.codes["item"][at], arms), codes):
                 both = option("item", f"{column.heading},{rows.heading('item')}")
                 raise _several(column.heading, found, "tasks or metrics for one item", f"{both} for separate items, ")
@@ -82,7 +82,7 @@ def _several(heading: str, labels: list[str], what: str, other: str = "") -> Inp
 
 
 def _pairs(one: Ints, other: Ints) -> Ints:
-    return np.unique(one, return_inverse=True)[1] * (int(other.max()) + 1) + other
+    return dense(np.unique(one, return_inverse=True)[1], other)
 
 
 def _levels(codes: Ints, arms: Ints, values: Floats) -> tuple[float, bool]:

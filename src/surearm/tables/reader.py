@@ -29,7 +29,7 @@ from surearm.tables.names import arm_text, key, listed, shown, visible
 from surearm.tables.table import Group, Table
 lazy from surearm.tables import checks, groups, pooling, rows, totals, units
 lazy from surearm.tables.columns import spelled
-lazy from surearm.tables.fingerprint import Identity
+lazy from surearm.tables.repeats.fingerprint import Identity
 lazy from surearm.tables.sources import Source
 lazy from surearm.tables.text import COMMENT, encoding_of
 
@@ -122,7 +122,7 @@ def read_table(source: object, **options: Any) -> Table:
         for role in categories.values() if len(data) else ():
             groups.encode_categories(data, role)
         if "cluster" in data.layout and len(data):
-            groups.merge_clusters(data)
+            groups.merge_clusters(data, not (how.user or any(m.derived for m in metrics)))
         found = groups.group_rows(data, metrics, role_of, how.keep_values) if len(data) else []
     return Table(
         found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity, metrics, [*categories], data, role_of

@@ -15,6 +15,7 @@ from surearm.tables.grid import Column, Floats, Grid, Ints
 from surearm.tables.rounds import order_rounds
 
 SAMPLE = 1 << 18  # rows
+_SEED = 0x9E3779B97F4A7C15  # none that the table itself may have been drawn with
 _JUDGED = 200  # distinct values, which tell what kind of column it is
 
 
@@ -33,7 +34,7 @@ class Unused:
 
     @cached_property
     def _read(self) -> tuple[Floats, Ints]:
-        (read := Numbers({})).add(self.labels)
+        (read := Numbers({})).add(self.values[:_JUDGED].cast(pa.large_string()))
         return read.values["."][0], read.kinds[0]
 
     @property
@@ -70,7 +71,7 @@ class Sample:
     """Takes cells a batch at a time. In the end, each row has had the same chance to be among about `size`."""
 
     def __init__(self, grid: Grid, columns: Collection[int], size: float = SAMPLE) -> None:
-        self.grid, self.size, self.seen, self.rng = grid, size, 0, np.random.default_rng(0)
+        self.grid, self.size, self.seen, self.rng = grid, size, 0, np.random.default_rng(_SEED)
         self.cells: dict[int, list[Column]] = {index: [] for index in columns}
         self.parts: list[tuple[Ints, np.ndarray]] = []  # the rows' positions, and the least share that takes each
 
