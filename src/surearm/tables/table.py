@@ -9,8 +9,8 @@ from surearm.stats.moments import Moments, Summary
 from surearm.tables.grid import Floats, Ints
 
 if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and load Arrow
-    from surearm.tables.repeats.fingerprint import Identity
     from surearm.tables.layout import Role
+    from surearm.tables.repeats.fingerprint import Identity
     from surearm.tables.rows import Rows
 
 
