@@ -4,6 +4,7 @@ A checkpoint spares opening a stored experiment its whole log. Only the very cod
 """
 
 import dataclasses
+import gc
 import hashlib
 import json
 from collections.abc import Iterator
@@ -121,7 +122,8 @@ class Journal:
     def events(self) -> list[Event]:
         if not self.stored:
             return self._after(0)
-        self._read += self._after(len(self._read))
+        with _without_collecting():
+            self._read += self._after(len(self._read))
         return self._read.copy()
 
     def _after(self, number: int) -> list[Event]:
@@ -154,6 +156,18 @@ class Journal:
                 self._refold()
                 break
             self._unsaved += _entries(event)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A long log makes many objects and no garbage, and sweeping them is a third of reading it."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _entries(event: Event) -> int:
