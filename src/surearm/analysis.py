@@ -174,9 +174,9 @@ def _journal(design: Design, table: Table) -> Journal:
 
 def _worse(design: Design, table: Table) -> Iterator[str]:
     """Name the benchmarks that a suite's mean may hide."""
-    levels, sign = getattr(table, "levels", {}), design.stated[0].sign
-    if design.metric.log and len(control := levels.get(design.control, {})) > 1:
-        for arm in (arm for arm in design.contenders if arm in levels):
+    levels, sign = table.levels, design.stated[0].sign
+    if design.metric.log and len(control := levels.get(design.control or "", {})) > 1:
+        for arm in (arm for arm in design.contenders if control.keys() & levels.get(arm, ())):
             items = [item for item in control if item in levels[arm]]
             own, other = ([suite[item] for item in items] for suite in (levels[arm], control))
             rate = (design.false_rate or 2 * design.delta) / len(design.contenders)

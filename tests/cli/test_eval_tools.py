@@ -117,6 +117,16 @@ def test_a_benchmark_that_is_clearly_worse_is_named(surearm, kept):
     assert warning.count("t.py") == 1
 
 
+def test_so_is_one_in_a_plain_table(surearm):
+    for name, runs in (("main.csv", suite([1] * 12)), ("pr.csv", suite([1.2, *[0.8] * 11], seed=1))):
+        surearm.write("bench,value", *(f"{item},{x}" for item, own in runs.items() for x in own), name=name)
+    found = surearm.json("analyze main.csv pr.csv --item bench --log --direction below")
+    assert found["certified"]
+    assert [text.partition(" (")[0] for text in found["warnings"]] == [
+        "Arm 'pr' is clearly worse than the control on 'b0'"
+    ]
+
+
 @pytest.mark.parametrize("size", [1, 4])
 def test_autosaved_files(surearm, size):
     for number, factor in ((9, 1), (10, 0.8)):

@@ -12,6 +12,7 @@ import numpy as np
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_BUDGET
 from surearm.metric import Metric
+from surearm.stats.blocks import Level
 from surearm.stats.moments import Summary, summarise_groups
 from surearm.tables.columns import runs
 from surearm.tables.figures import merged
@@ -123,6 +124,17 @@ def encode_categories(rows: Rows, role: Role) -> None:
     cells, sizes = np.unique(cells, return_inverse=True)[1], np.bincount(categories)
     gaps = outcomes - (np.bincount(cells, outcomes) / np.bincount(cells))[cells]
     rows.numbers[role] = np.where(sizes < LEAST_CATEGORY, 0, np.bincount(categories, gaps) / sizes)[categories]
+
+
+def item_levels(rows: Rows) -> dict[str, dict[str, Level]]:
+    """By arm, the items that have several rows."""
+    order, starts = runs(rows.codes["item"] * np.int64(len(rows.labels["arm"])) + rows.codes["arm"])
+    arms, items = (rows.labels_at(role, order[starts]) for role in ("arm", "item"))
+    levels: dict[str, dict[str, Level]] = {}
+    for arm, item, own in zip(arms, items, summarise_groups(rows.numbers["value"][order], starts, None), strict=True):
+        if own.n > 1:
+            levels.setdefault(arm, {})[item] = Level(own.n, own.mean, own.m2 / (own.n - 1) / own.n, own.n - 1)
+    return levels
 
 
 def transform(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role]) -> list[Metric]:

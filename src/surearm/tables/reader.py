@@ -115,7 +115,9 @@ def read_table(source: object, **options: Any) -> Table:
             either = {role_of[name] for name in (*how.binary, *flags) if name in role_of}
             crossed = groups.merge_repeats(data, either, covariates)
         metrics = groups.transform(data, metrics, role_of)
+        levels = {}
         if "item" in data.layout and "user" not in data.layout and len(data):
+            levels = groups.item_levels(data) if metrics[0].log else {}
             groups.merge_repeats(data, (), covariates)
         if "strata" in data.layout:
             groups.split_rounds(data, "strata")
@@ -124,9 +126,8 @@ def read_table(source: object, **options: Any) -> Table:
         if "cluster" in data.layout and len(data):
             groups.merge_clusters(data, not (how.user or any(m.derived for m in metrics)))
         found = groups.group_rows(data, metrics, role_of, how.keep_values) if len(data) else []
-    return Table(
-        found, left_out, unit, crossed, (*data.notes, *_alike(found)), identity, metrics, [*categories], data, role_of
-    )
+    notes = (*data.notes, *_alike(found))
+    return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels)
 
 
 # So that help() and notebooks list the options.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from surearm.metric import Metric
+from surearm.stats.blocks import Level
 from surearm.stats.moments import Moments, Summary
 from surearm.tables.grid import Floats, Ints
 
@@ -45,6 +46,7 @@ class Table:
     crossed: how many users were seen in more than one arm.
     notes: what the reader decided that the user should hear of.
     metrics: as they were asked for, with a percentile cap as its value.
+    levels: of a geometric mean over items, what the runs of each show, by arm and item.
     categories: the covariates that hold categories.
     rows, roles: the observations behind the groups, and the role there of each column that the metrics name.
     """
@@ -59,6 +61,7 @@ class Table:
     categories: Sequence[str] = ()
     rows: Rows | None = field(default=None, repr=False, compare=False)
     roles: Mapping[str, Role] = field(default_factory=dict, repr=False, compare=False)
+    levels: Mapping[str, Mapping[str, Level]] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def skipped(self) -> int:

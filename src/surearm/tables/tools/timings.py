@@ -24,11 +24,6 @@ from surearm.tables.tools.results import SETTLED, Results
 type Suites = dict[str, dict[str, Level]]  # by arm and benchmark
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Timings(Table):
-    levels: Suites
-
-
 def unit_of(results: Results, record: Record, field: str) -> str | None:
     """A field that is a quotient, such as B/op, is its own unit."""
     if "/" in field:
@@ -65,7 +60,7 @@ def read_timings(results: Results, metrics: Sequence[Metric], value_unit: str | 
         moments.setdefault(record["arm"], (Summary(0, 0.0),) * len(metrics))
     groups = [Group(arm, None, own[0], "the runs", None, None, "a timing", own) for arm, own in moments.items()]
     notes = [*results.notes, *notes]
-    return Timings(groups, {}, settled[0].unit, 0, tuple(notes), cast(Any, None), settled, levels=measured[0])
+    return Table(groups, {}, settled[0].unit, 0, tuple(notes), cast(Any, None), settled, levels=measured[0])
 
 
 def _own(record: Record) -> str:
