@@ -103,9 +103,14 @@ def analyze(
     _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
     result = result_of(_journal(design, table))
-    if not columns.get("cumulative"):
-        refuse_fragile(design, table, result.decision, result.arm)
-    warnings = (*_mismatch(design, result.counts, shares), *_worse(design, table), *result.warnings, *table.notes)
+    doubts = [] if columns.get("cumulative") else refuse_fragile(design, table, result.decision, result.arm)
+    warnings = (
+        *_mismatch(design, result.counts, shares),
+        *_worse(design, table),
+        *doubts,
+        *result.warnings,
+        *table.notes,
+    )
     return dataclasses.replace(
         result, design=design.replace(budget=None), warnings=warnings, started=None, updated=None
     )

@@ -59,6 +59,7 @@ def test_a_refusal_names_the_column_and_remedies_that_work(surearm, name, rename
         ("failed_fast.csv", "--rounds 1 --budget 400 --direction below"),
     ],
 )
+@pytest.mark.slow
 def test_tell_refuses_alike_and_records_nothing(surearm, name, design):
     options = re.sub(r"--(control|direction) \w+", "", REFUSED[name][0])
     for at in range(3):
@@ -193,3 +194,29 @@ def test_what_other_tools_export(surearm):
     assert "--wide" in surearm.refused(f"analyze {INPUTS / 'wandb.csv'} --control 'old - acc'")
     surearm.write("x1,old,new", *(f"{step},{step % 3},{step % 4}" for step in range(10)))
     assert list(surearm.json("analyze data.csv --control old")["counts"]) == ["old", "new"]
+
+
+def ramp_by_the_second():
+    days = pd.read_csv(INPUTS / "ramp.csv", parse_dates=["date"])
+    rows = days.loc[days.index.repeat(days.n)]
+    place = rows.groupby(level=0).cumcount()
+    seconds = pd.to_timedelta(np.random.default_rng(0).integers(86_400, size=len(rows)), "s")
+    return pd.DataFrame({"arm": rows.arm, "value": place < rows.successes, "x1": rows.date + seconds})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spelling", [None, "%Y-%m-%dT%H:%M:%SZ", "%d %b %Y %H:%M"])
+def test_times_are_checked_by_their_days(spelling):
+    rows = ramp_by_the_second()
+    rows = rows.assign(x1=rows.x1.dt.strftime(spelling)) if spelling else rows
+    with pytest.raises(sa.InputError, match="--round-column 'x1'"):
+        sa.analyze(rows, control="old")
+    assert not sa.analyze(rows, control="old", round_column="x1").certified
+
+
+def test_a_lead_that_survives_is_still_said_to_be_distorted():
+    days = pd.read_csv(INPUTS / "ramp.csv")
+    days["successes"] *= 1 + (days.arm == "new")
+    result = sa.analyze(days, control="old")
+    assert (result.certified, "survives column 'date'" in result.warnings[0]) == (True, True)
+    assert sa.analyze(days, control="old", strata="date").warnings == ()

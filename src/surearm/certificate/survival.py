@@ -41,22 +41,33 @@ class Lead(NamedTuple):
     way: int
 
 
-def refuse_fragile(design: Design, table: Table, decision: str | None = None, arm: str | None = None) -> None:
-    """Refuse a table whose `decision` for `arm` rests on an unused column. Without one, more data are yet to come."""
+def refuse_fragile(design: Design, table: Table, decision: str | None = None, arm: str | None = None) -> list[str]:
+    """Refuse a table whose `decision` for `arm` rests on an unused column. Without one, more data are yet to come.
+
+    Return a warning if the decision survives a column that its bounds do not allow for.
+    """
     if (rows := table.rows) is None:
-        return
+        return []
     with table.identity.source.named():
         at, columns = rows.unused() if decision != "undecided" and design.false_rate else (rows.positions[:0], [])
         leads = _leads(design, table, decision, arm) if columns else []
         if columns and len(at) < len(rows):
-            pairs = _pairs(design, rows, table.roles, leads, at)
-            suspects = {each.index for pair in pairs for each in columns if _Split(pair, each).is_suspect()}
+            splits = _splits(_pairs(design, rows, table.roles, leads, at), columns)
+            suspects = {split.column.index for split in splits if split.is_suspect()}
             at, columns = rows.unused(sorted(suspects)) if suspects else (at, [])
-        for pair in _pairs(design, rows, table.roles, leads, at) if columns else ():
-            for split in (_Split(pair, column) for column in columns):
-                split.refuse_blocks()
-                split.refuse_clusters()
+        splits = _splits(_pairs(design, rows, table.roles, leads, at), columns)
+        doubts = [split.column.heading for split in splits if split.check_blocks() | split.check_clusters()]
         _refuse_late_covariates(design, table)
+    return [
+        f"The lead survives column {shown(each)}, but the estimates and bounds do not allow for it. In analyze, "
+        "--strata or --cluster does."
+        for each in doubts[:1]
+    ]
+
+
+def _splits(pairs: Iterator[_Pair], columns: list[Unused]) -> Iterator[_Split]:
+    columns = [view for column in columns for view in column.and_by_day()]
+    return (_Split(pair, column) for pair in (pairs if columns else ()) for column in columns)
 
 
 def _leads(design: Design, table: Table, decision: str | None, arm: str | None) -> list[Lead]:
@@ -186,30 +197,36 @@ class _Split:
             return False
         return self.signs_of_an_outcome < 2
 
-    def refuse_blocks(self) -> None:
+    def check_blocks(self) -> bool:
+        """Refuse a lead that is gone, and say whether one that is not has plainly moved."""
         if not self.has_blocks:
-            return
+            return False
         pair, (score, moved, left) = self.pair, self.within
         plain = self.signs_of_an_outcome <= 0 and left > 0.25
         gone = score < min(pair.needed, pair.score) and (moved > _LIKELY or (plain and moved > 0))
+        distorted = abs(moved) > _PLAIN + pair.doubt
         if not pair.lead.way:
-            gone = (gone and pair.score > pair.needed + pair.doubt) or (
-                abs(moved) > _PLAIN + pair.doubt and score < _PLAIN
-            )
+            gone = (gone and pair.score > pair.needed + pair.doubt) or (distorted and score < _PLAIN)
         if gone:
-            heading, layout = self.column.heading, pair.rows.layout
-            usual = self.column.label(self.codes[(self.values == np.minimum(self.mine, self.theirs).argmax()).argmax()])
-            remedies = [f"{option('where', f'{heading}={usual}')} for one of them"]
-            dated = self.column.dates if pair.lead.way else self._fits_the_rounds()
-            if pair.items is None and dated and "round" not in pair.rows.codes:
-                remedies.insert(0, f"{option('round-column', heading)} if they are rounds")
-            if pair.items is None and pair.lead.way and "strata" not in layout:
-                remedies.insert(0, f"{option('strata', heading)} to compare within them")
             raise self._error(
-                f"arms {shown(pair.lead.arm)} and {shown(pair.lead.other or '')} hold different mixes of its values, "
-                "and the difference between them is another within those values",
-                remedies,
+                f"arms {shown(pair.lead.arm)} and {shown(pair.lead.other or '')} hold different mixes of its "
+                f"{'days' if self.column.cut else 'values'}, and their difference does not hold within them",
+                self._remedies_for_blocks(),
             )
+        return distorted
+
+    def _remedies_for_blocks(self) -> list[str]:
+        pair, column, remedies = self.pair, self.column, []
+        if column.cut:
+            cuts = pair.lead.way or pair.design.days
+            return [option("round-column", column.heading) if cuts else "a column of their dates with --round-column"]
+        if pair.items is None and pair.lead.way and not pair.rows.layout.keys() & {"strata", "cluster"}:
+            remedies.append(f"{option('strata', column.heading)} to compare within them")
+        dated = column.dates if pair.lead.way else self._fits_the_rounds()
+        if pair.items is None and dated and "round" not in pair.rows.codes:
+            remedies.append(f"{option('round-column', column.heading)} if they are rounds")
+        usual = column.label(self.codes[(self.values == np.minimum(self.mine, self.theirs).argmax()).argmax()])
+        return [*remedies, f"{option('where', f'{column.heading}={usual}')} for one of them"]
 
     def _fits_the_rounds(self) -> bool:
         most, numbers = self.pair.design.most_rounds or math.inf, self.column.numbers
@@ -229,7 +246,7 @@ class _Split:
         pair, count, numbers = self.pair, len(self.sizes), self.column.numbers
         if count > len(self.values) / (1 + self.summaries) - 1 or (numbers is not None and (numbers % 1 > 0).any()):
             return False
-        if self.numeric and count < _MANY and not self.planned:
+        if self.column.cut or (self.numeric and count < _MANY and not self.planned):
             return False
         small = pair.items is None and self.mine.sum() <= 2 * count**2
         return self.nested or (count >= (_FEW if small else _MANY) and self.sizes.max() < self.sizes.sum() / 4)
@@ -249,7 +266,7 @@ class _Split:
         """In a sample of the rows, which no longer shows whether the arms' mixes were made the same."""
         return self.has_blocks or (self.may_cluster and self.clusters[1] > _LIKELY)
 
-    def refuse_clusters(self) -> None:
+    def check_clusters(self) -> bool:
         """Rows that were dealt to the arms one by one at random make a fair test, however the effect varies."""
         pair, count = self.pair, len(self.sizes)
         if pair.lead.other:
@@ -257,22 +274,22 @@ class _Split:
         else:
             by_design = pair.items is not None or count**2 >= self.sizes.sum() or not np.ptp(self.sizes)
         if not (by_design and self.may_cluster):
-            return
+            return False
         factor, plainly, df = self.clusters
         if plainly < _SHOWN or factor < 1.1:
-            return
+            return False
         score = pair.score / math.sqrt(factor)
         gone = score < -stdtrit(df, chance(-min(pair.needed, pair.score)))
+        distorted = plainly > _PLAIN + pair.doubt
         if not pair.lead.way:
-            gone = (gone and pair.score > pair.needed + pair.doubt) or (
-                plainly > _PLAIN + pair.doubt and score < _CERTAIN
-            )
+            gone = (gone and pair.score > pair.needed + pair.doubt) or (distorted and score < _CERTAIN)
         if gone:
             raise self._error(
                 f"rows that share one of its {count:,} values vary together, and tell only as much as "
                 f"{pair.n.sum() / factor:,.0f} independent ones would, not {pair.n.sum():,.0f}",
                 self._remedies_for_clusters(),
             )
+        return distorted
 
     def _remedies_for_clusters(self) -> list[str]:
         pair, heading, rows = self.pair, self.column.heading, self.pair.rows

@@ -70,7 +70,8 @@ def tell_table(
         if key is None and not (replace or add):
             return TableReceipt(again, 0, state.run.round, repeated=True)
         sheet.add = add or not (replace or terms.by_user or (terms.daily and sheet.labels))
-    _refuse_unfit(design, table, cumulative)
+    _refuse_unfit(design, table)
+    telling.notes += [] if cumulative else refuse_fragile(design, table)
     telling.replaces = replace or ((terms.daily or terms.by_user) and not sheet.add)
     telling.note |= {"missing": table.missing, "crossed": table.crossed, "unit": table.unit, "numbered": sheet.numbered}
     telling.note["fingerprint"] = None if design.user or design.items else table.fingerprint
@@ -80,14 +81,12 @@ def tell_table(
     return telling.make(change, table.skipped, by_day=terms.daily and bool(terms.by_user or sheet.labels))
 
 
-def _refuse_unfit(design: Design, table: Table, cumulative: bool) -> None:
+def _refuse_unfit(design: Design, table: Table) -> None:
     if table.stratified:
         raise InputError("--strata is for analyze: an experiment compares its arms within its rounds")
     arms = {design.find(group.arm) for group in table.groups}
     if table.categories and len(design.arms) > 1 and (len(arms) < 2 or design.control not in (None, *arms)):
         raise InputError(f"{table.categories[0]!r} holds categories, so the table must hold all arms that are compared")
-    if not cumulative:
-        refuse_fragile(design, table)
 
 
 def correct_items(journal: Journal, group: Observations, key: str | None) -> TableReceipt:

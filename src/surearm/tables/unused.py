@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from surearm.errors import InputError
 from surearm.tables.columns import BAD, EMPTY, WORD, Numbers, array, arrow, distinct, matches, spelled
 from surearm.tables.grid import Column, Floats, Grid, Ints
-from surearm.tables.rounds import order_rounds
+from surearm.tables.rounds import CLOCK, days, order_rounds
 
 SAMPLE = 1 << 18  # rows
 _SEED = 0x9E3779B97F4A7C15  # none that the table itself may have been drawn with
@@ -20,10 +20,16 @@ _JUDGED = 200  # distinct values, which tell what kind of column it is
 
 
 class Unused:
-    """One column. Each of the rows in question has one of `codes` into the distinct `values`."""
+    """One column. Each row has one of `codes` into the distinct `values`, which may be times `cut` to days."""
 
-    def __init__(self, index: int, heading: str, values: Column, codes: Ints) -> None:
-        self.index, self.heading, self.values, self.codes = index, heading, values, codes
+    def __init__(self, index: int, heading: str, values: Column, codes: Ints, cut: bool = False) -> None:
+        self.index, self.heading, self.values, self.codes, self.cut = index, heading, values, codes, cut
+
+    def and_by_day(self) -> list[Unused]:
+        if not CLOCK.search("".join(self.labels[:1]).lower()):
+            return [self]
+        values, codes = distinct(days(self.values))
+        return [self, Unused(self.index, self.heading, values, codes[self.codes], cut=True)]
 
     def label(self, code: int) -> str:
         return spelled(self.values[code : code + 1])[0]
