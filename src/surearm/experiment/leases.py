@@ -35,11 +35,12 @@ class Call(NamedTuple):
 
 
 class Lease:
-    """One run's. `look`, `take` and `save` belong inside one of the journal's writing steps."""
+    """One run's. `look`, `take` and `save` belong inside one of the journal's steps."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal, self._name, self._machine = journal, uuid.uuid4().hex, ""
         self._round = 0
+        self.orphans = False  # a lease was seen to end with calls unmade
         self._calls: dict[int, Call] = {}  # by identity, since equal calls may be under way together
         self._counts: Counter[str] = Counter()
         self._saved: tuple[int, list[Call]] = 0, []
@@ -67,13 +68,13 @@ class Lease:
             with suppress(StorageError), journal.log.transaction(write=True, durable=False):
                 journal.log.end_lease(self._name)
 
-    def look(self) -> bool:
-        """Read the other leases. Returns whether one has ended with calls unmade."""
+    def look(self) -> None:
+        """Read the other leases."""
         before, leases = self._others, self._journal.log.leases()
         self._others = {
             name: (data[2], [Call(*call) for call in data[3]]) for name, data in leases.items() if name != self._name
         }
-        return bool(before) and any(calls for name, (_, calls) in before.items() if name not in leases)
+        self.orphans |= bool(before) and any(calls for name, (_, calls) in before.items() if name not in leases)
 
     def claimed(self, round: int, arm: str) -> tuple[int, list[Call]]:
         """The arm's observations that are under way in that round, and the calls that other runs are making of it."""

@@ -29,6 +29,7 @@ class Measuring:
         self._units |= self._journal.state.sources.units
         self.lease = Lease(self._journal)
         self._ahead: dict[str, int] = {}  # of the request, the observations that have not come up for a claim yet
+        self._claimed: Call | None = None  # along with the last values, and not handed out yet
 
     @property
     def design(self) -> Design:
@@ -49,8 +50,9 @@ class Measuring:
             elif state.run.daily:
                 owed = state.owed()
             self._units |= state.sources.units
-            self._ahead = dict(owed)
+            self._ahead, self._claimed = dict(owed), None
             self.lease.look()
+            self.lease.orphans = False
             return Request(state.run.round, owed, items)
 
     def claim(self, round: int, calls: Iterator[Call]) -> Call | None:
@@ -58,17 +60,28 @@ class Measuring:
 
         All runs so go through one order together. None says that it is time to ask again.
         """
-        if (first := next(calls, None)) is None:
-            return None
+        call, self._claimed = self._claimed, None
+        if call or self.lease.orphans or (first := next(calls, None)) is None:
+            return call
         with self._journal.step(True, False):
-            if self.lease.look():
-                return None
-            for call in chain([first], calls):
-                self._ahead[call.arm] -= call.n
-                if self.wanted(round, call.arm) and (free := self._free(round, call)).n > 0:
-                    self.lease.take(round, free)
-                    return free
+            return self._claim(round, chain([first], calls))
+
+    def _claim(self, round: int, calls: Iterable[Call]) -> Call | None:
+        self.lease.look()
+        for call in () if self.lease.orphans else calls:
+            self._ahead[call.arm] -= call.n
+            if self.wanted(round, call.arm) and (free := self._free(round, call)).n > 0:
+                self.lease.take(round, free)
+                return free
         return None
+
+    def is_all_claimed(self, round: int) -> bool:
+        """Whether other runs are measuring all that the round still needs. This holds up no writer."""
+        with self._journal.step(False):
+            self.lease.look()
+            state = self._journal.state
+            owed = state.owed() if state.is_open(round) else {}
+            return bool(owed) and all(n <= self.lease.claimed(round, arm)[0] for arm, n in owed.items())
 
     def _free(self, round: int, call: Call) -> Call:
         state, arm = self._journal.state, call.arm
@@ -114,36 +127,40 @@ class Measuring:
                 numbering.take(arm, start, n, scored=False)
             return numbering.free(arm, state.arms[state.rows[arm]].count)
 
-    def record(self, round: int, call: Call, values: Any) -> None:
-        """Check one call's values and their count, and keep them, except what another run has recorded meanwhile."""
-        journal, design, (arm, n, start, items) = self._journal, self._journal.design, call
+    def record(self, round: int, call: Call, values: Any, then: Iterator[Call] | None = None) -> None:
+        """Check one call's values and their count, and keep them. The next claim, of `then`, shares the transaction."""
+        design, (arm, n, _, items) = self._journal.design, call
         columns = ingest.checked_values(design, arm, values) if n > 1 or items is not None else None
         group = ingest.of_values(design, arm, values) if columns is None else ingest.of_columns(design, arm, columns)
         if group.n != n:
             raise InputError(f"the sampler was asked for {n:,} values of arm {arm!r} and returned {group.n:,}")
-        with journal.step(True):
-            self.lease.save()
-            state, new = journal.state, self._new(round, call)
-            if not new:
-                return
-            told = Told(round, time(), [group], start=start)
-            if len(self._units) > len(state.sources.units):
-                told.units = dict(self._units)
-            if columns is not None and len(new) < n:
-                columns = {name: each[new] for name, each in columns.items()}
-                told.groups = [ingest.of_columns(design, arm, columns)]
-            if columns is not None and items is not None:
-                told.groups = [ingest.of_items(design, state.catalogue, arm, columns, [items[i] for i in new])]
-            else:
-                told.order, *guardrails = (
-                    [] if columns is None else order.describe(columns[each.metric.name]) for each in design.questions
-                )
-                told.guardrail_orders = tuple(guardrails)
-            commands.tell(journal, told)
-            commands.settle(journal)
+        with self._journal.step(True):
+            if new := self._new(round, call):
+                self._tell(Told(round, time(), [group], start=call.start), call, columns, new)
+            if then is not None:
+                self._claimed = self._claim(round, then)
+            if then is None or self._claimed is None:
+                self.lease.save()
+
+    def _tell(self, told: Told, call: Call, columns: dict[str, Any] | None, new: Sequence[int]) -> None:
+        journal, design, state = self._journal, self._journal.design, self._journal.state
+        if len(self._units) > len(state.sources.units):
+            told.units = dict(self._units)
+        if columns is not None and len(new) < call.n:
+            columns = {name: each[new] for name, each in columns.items()}
+            told.groups = [ingest.of_columns(design, call.arm, columns)]
+        if columns is not None and call.items is not None:
+            told.groups = [ingest.of_items(design, state.catalogue, call.arm, columns, [call.items[i] for i in new])]
+        else:
+            told.order, *guardrails = (
+                [] if columns is None else order.describe(columns[each.metric.name]) for each in design.questions
+            )
+            told.guardrail_orders = tuple(guardrails)
+        commands.tell(journal, told)
+        commands.settle(journal)
 
     def _new(self, round: int, call: Call) -> Sequence[int]:
-        """The places in a call of the observations that the experiment lacks."""
+        """The places in a call of the observations that no other run has recorded meanwhile."""
         if call.items is not None:
             return [i for i, item in enumerate(call.items) if self._lacks(call.arm, item)]
         state = self._journal.state

@@ -44,23 +44,26 @@ class Runner:
                 raise
 
     def _loop(self) -> None:
-        idle_since = None
         while (request := self._measuring.request()).owed:
             self._round = request.round
             self._show_progress()
             busy = self._measure(self._calls(request))
             self._measuring.lease.clear()
-            idle_since = None if busy else idle_since or time.monotonic()
-            seconds = self._failures.pause(self._round) if idle_since is None else self._wait(idle_since)
-            if seconds:
+            if not busy:
+                self._wait_for_others()
+            elif seconds := self._failures.pause(self._round):
                 self._workers.pause(seconds)
 
-    def _wait(self, since: float) -> float:
-        waited = time.monotonic() - since
-        if waited > _NOTICE and not self._noticed:
-            self._noticed = True
-            print("Waiting for other runs, which have claimed the rest of this round.", file=sys.stderr)
-        return min(max(waited / 10, _POLL_PER_RUN * self._measuring.lease.runs), _LONGEST_POLL)
+    def _wait_for_others(self) -> None:
+        began = time.monotonic()
+        while True:
+            waited = time.monotonic() - began
+            if waited > _NOTICE and not self._noticed:
+                self._noticed = True
+                print("Waiting for other runs, which have claimed the rest of this round.", file=sys.stderr)
+            self._workers.pause(min(max(waited / 10, _POLL_PER_RUN * self._measuring.lease.runs), _LONGEST_POLL))
+            if not self._measuring.is_all_claimed(self._round):
+                return
 
     def _show_progress(self) -> None:
         before, self._spent = self._spent, self._measuring.progress()[0]
@@ -96,10 +99,10 @@ class Runner:
         while call := self._measuring.claim(self._round, due):
             busy = True
             if answer := workers.start(call, sampler.task(call)):
-                self._settle(call, answer)
+                self._settle(call, answer, due)
             else:
                 for earlier, answer in workers.answers(workers.limit - 1):
-                    self._settle(earlier, answer)
+                    self._settle(earlier, answer, due)
         for earlier, answer in workers.answers(withdraw=lambda: self._failures.blocked):
             self._settle(earlier, answer)
         return busy
@@ -116,12 +119,12 @@ class Runner:
                 yield call if size == call.n else call.part(made, size)
                 made += size
 
-    def _settle(self, call: Call, answer: Answer) -> None:
+    def _settle(self, call: Call, answer: Answer, then: Iterator[Call] | None = None) -> None:
         self._measuring.lease.drop(call)
         for part, outcome in self._sampler.outcomes(call, *answer):
             if not isinstance(outcome, BaseException):
                 self._failures.worked(self._round, part)
-                self._measuring.record(self._round, part, outcome)
+                self._measuring.record(self._round, part, outcome, then if part.n == call.n else None)
                 self._show_progress()
             elif not isinstance(outcome, self._retried):
                 raise outcome
