@@ -1,5 +1,7 @@
 """`simulate`, `compare` and `replay`."""
 
+import re
+
 import pytest
 from simulation.reference import DATA, allowance, needs_data, papers
 
@@ -98,7 +100,8 @@ def test_the_captions_figure(surearm):
 )
 def test_bad_options(surearm, command, options, reason):
     surearm.write("arm,value", "a,1", "b,0")
-    assert reason in surearm.refused(f"{command} {QUICK} {options}")
+    others = re.sub(rf"{options.split()[0]} \S+", "", QUICK)
+    assert reason in surearm.refused(f"{command} {others} {options}")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from surearm.cli import analyze, experiments, paper, plan, run, simulations, time
+from surearm.cli.once import OnceCommand
 from surearm.cli.options import with_groups
 from surearm.display import printable
 from surearm.errors import SurearmError
@@ -69,7 +70,7 @@ for command in (
     paper.bounds,
     paper.reproduce,
 ):
-    app.command()(with_groups(command))
+    app.command(cls=OnceCommand)(with_groups(command))
 
 
 def _show_version(wanted: bool) -> None:

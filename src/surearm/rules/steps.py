@@ -124,6 +124,8 @@ def deal(run: Run, arms: Arms, total: int) -> None:
     """Ask all arms for equal counts, about `total` in all; exactly so where that ends the budget."""
     list_all(run, arms)
     total = max(total, _least_round(run))
+    if run.listed == 0:  # only the control has items left
+        return
     each = max(total // run.listed, -(-run.batch // run.listed))
     left = run.budget - run.spent
     share(run, arms, left if total >= left else min(left, each * run.listed))
