@@ -1,6 +1,6 @@
 """An experiment as the runner sees it: what to measure, and where each call's outcome goes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from time import time
 from typing import Any, NamedTuple
@@ -142,7 +142,7 @@ class Measuring:
             if then is None or self._claimed is None:
                 self.lease.save()
 
-    def _tell(self, told: Told, call: Call, columns: dict[str, Any] | None, new: Sequence[int]) -> None:
+    def _tell(self, told: Told, call: Call, columns: Mapping[str, Any] | None, new: Sequence[int]) -> None:
         journal, design, state = self._journal, self._journal.design, self._journal.state
         if len(self._units) > len(state.sources.units):
             told.units = dict(self._units)
