@@ -236,11 +236,14 @@ def standing(events: Sequence[Event]) -> list[tuple[int, Event]]:
             cells |= {(event.tell, *cell) for cell in event.cells if not undone}
             keys |= set() if event.cells else {event.tell}
         elif isinstance(event, Told) and (keys or cells):
-            owners = None, sheet_of(number, event)
-            kept = [g for g in event.groups if all((owner, event.round, g.arm) not in cells for owner in owners)]
-            undone = event.replaces and key_of(number, event) in keys
-            if key_of(number, event) not in keys:
-                found.append((number, dataclasses.replace(event, groups=kept)))
+            withdrawn = key_of(number, event) in keys
+            undone = event.replaces and withdrawn
+            if cells:
+                owners = None, sheet_of(number, event)
+                kept = [g for g in event.groups if all((owner, event.round, g.arm) not in cells for owner in owners)]
+                event = dataclasses.replace(event, groups=kept)
+            if not withdrawn:
+                found.append((number, event))
         else:
             found.append((number, event))
     return found[::-1]
