@@ -28,7 +28,7 @@ lazy from surearm.tables.unused import Unused
 
 # benchmarks/columns.py measures what these let through, and what they refuse.
 _SHOWN, _LIKELY, _PLAIN, _CERTAIN = 1.645, 2.33, 3.1, 4.5  # normal scores: chances of 0.05, 0.01, 0.001 and 0.000003
-_MANY, _FEW = 20, 8  # values that make clusters; and that do so if each has few rows
+_MANY, _FEW = 20, 8  # values that make clusters; and that do so if each has the same few rows
 _MOST_LEADS = 100
 
 
@@ -248,8 +248,9 @@ class _Split:
             return False
         if self.column.cut or (self.numeric and count < _MANY and not self.planned):
             return False
-        small = pair.items is None and self.mine.sum() <= 2 * count**2
-        return self.nested or (count >= (_FEW if small else _MANY) and self.sizes.max() < self.sizes.sum() / 4)
+        largest = float(self.sizes.max())
+        repeats = pair.items is None and self.mine.sum() <= 2 * count**2 and largest <= 1.5 * self.sizes.min()
+        return self.nested or (count >= (_FEW if repeats else _MANY) and largest < float(self.sizes.sum()) / 4)
 
     @cached_property
     def clusters(self) -> tuple[float, float, float]:

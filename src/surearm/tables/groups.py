@@ -97,16 +97,15 @@ def merge_clusters(rows: Rows, paired: bool) -> None:
     A large cluster's distance from the overall mean is stretched, so that each of its rows still counts alike.
     """
     rows.codes["item"], rows.labels["item"] = rows.codes.pop("cluster"), rows.labels["cluster"]
-    _, own, sizes = np.unique(_arm_and_item(rows), return_inverse=True, return_counts=True)
+    _, own, counts = np.unique(_arm_and_item(rows), return_inverse=True, return_counts=True)
     if "round" in rows.codes:
-        (rounds := np.zeros(len(sizes), int))[own] = rows.codes["round"]
+        (rounds := np.zeros(len(counts), int))[own] = rows.codes["round"]
         problem = "is also in another round or stratum, and a cluster must lie within one. Leave out one of the options"
         rows.refuse("cluster", rounds[own] != rows.codes["round"], problem)
-    rows.numbers["size"] = sizes[own].astype(float)
+    rows.numbers["size"] = counts[own].astype(float)
     centres = {role: np.nansum(x) / max(1, np.isfinite(x).sum()) for role, x in rows.numbers.items()}
     merge_repeats(rows, (), ())
     clusters, arms, sizes = rows.codes["item"], rows.codes["arm"], rows.numbers.pop("size")
-    weights: Any
     sharing = np.bincount(clusters)[clusters]
     if paired and 2 * (sharing > 1).sum() > len(rows):
         weights = np.bincount(clusters, sizes)[clusters] / sharing / sizes.mean()

@@ -180,7 +180,7 @@ def _alike(groups: list[Group]) -> list[str]:
     """Point out arms that may be one, misspelled."""
     first: dict[str, str] = {}
     for group in groups:
-        other = first.setdefault(group.arm.casefold().replace("_", " ").strip(".*"), group.arm)
+        other = first.setdefault(key(group.arm).strip(".*"), group.arm)
         if other != group.arm:
             return [f"The arms {listed([other, group.arm])} differ only in spelling."]
     return []
