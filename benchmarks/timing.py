@@ -1,6 +1,6 @@
-"""`surearm time`: python benchmarks/timing.py [overhead] [scan] [fastest] [quiet] [busy] [gate] [functions].
+"""`surearm time`: python benchmarks/timing.py [overhead] [scan] [fastest] [quiet] [busy] [gate] [functions] [twins].
 
-It needs hyperfine, zstd and gzip, and a machine that does nothing else. `gate` and `functions` keep every core busy
+It needs hyperfine, zstd and gzip, and a machine that does nothing else. The last three keep every core busy
 themselves; LOADS=0 is for a machine that is busy already.
 """
 
@@ -134,7 +134,7 @@ def busy():
 
 
 def decisions(title, cases, **options):
-    """Each case is compared GATES times, with the default budget."""
+    """Each case is compared GATES times."""
     header(title, "comparisons", "certified", "rejected", "undecided", "mean ms", "median s", "longest s", "mean load")
     with loaded(spin, LOADS):
         for name, arms in cases.items():
@@ -166,9 +166,13 @@ def functions():
     def summing(n):
         return lambda: sum(1.5 * x for x in itertools.repeat(1.5, n))
 
-    cases = {"1.12x faster": 1000, "identical": 1120}
-    decisions("sa.time", {name: {"old": summing(1120), "new": summing(n)} for name, n in cases.items()})
+    decisions("sa.time", {"1.12x faster": {"old": summing(1120), "new": summing(1000)}})
+
+
+def twins():
+    """False certificates between functions so quick that any difference in how they are called would show."""
+    decisions("sa.time, 100 runs", {"identical": {"old": lambda: 1, "new": lambda: 1}}, budget=100)
 
 
 if __name__ == "__main__":
-    main(overhead, scan, fastest, quiet, busy, gate, functions)
+    main(overhead, scan, fastest, quiet, busy, gate, functions, twins)
