@@ -15,7 +15,7 @@ import numpy as np
 from surearm import checks
 from surearm.certificate.survival import refuse_fragile
 from surearm.core.contrast import is_zero_one
-from surearm.design import Design, Guardrail, checked_guardrails
+from surearm.design import Design, Guardrail, checked_guardrails, further_metrics
 from surearm.errors import InputError
 from surearm.experiment import ingest
 from surearm.experiment.events import Asked, Closed, Finished, Told
@@ -37,6 +37,7 @@ from surearm.tables.names import shown
 _QUESTION = {"goal", "within", "target", "direction", "control", "relative", "costs"}
 _QUESTION |= {"model", "delta", "false_rate", "seed", "user", "title"}
 _COLUMNS = inspect.signature(read_table).parameters.keys() - {"source", "metrics", "binary", "maybe_binary", "by_day"}
+_COLUMNS -= {"item_cluster"}
 
 
 def analyze(
@@ -68,6 +69,7 @@ def analyze(
     columns = {name: value for name, value in options.items() if name in _COLUMNS}
     asked = {name: value for name, value in options.items() if name in _QUESTION and value is not None}
     asked["false_rate"] = options.get("false_rate", Design.false_rate)
+    columns["also"] = further_metrics(columns.get("also") or ())
     outcome = _outcome(metric, columns, unit=unit, per=per, covariates=covariates, cap=cap, log=log)
     given = source if isinstance(source, Input) else gather(source, **options, metric=outcome.name)
     outcome = dataclasses.replace(outcome, name=given.metric or outcome.name, log=outcome.log or given.log)
@@ -97,7 +99,9 @@ def analyze(
         rounds=len({group.round for group in table.groups}),
         items=list(dict.fromkeys(item for group in table.groups for item in group.items or ())) or None,
         metric=dataclasses.replace(table.metrics[0], unit=outcome.unit or table.unit),
-        guardrails=[dataclasses.replace(g, metric=m) for g, m in zip(guardrails, table.metrics[1:], strict=True)],
+        guardrails=[dataclasses.replace(g, metric=m) for g, m in zip(guardrails, table.metrics[1:], strict=False)],
+        also=table.metrics[1 + len(guardrails) :],
+        by=columns.get("by"),
     )
     design = design.replace(budget=math.fsum(design.price(group.arm) * group.summary.n for group in table.groups))
     _refuse_empty_ratios(design, table)

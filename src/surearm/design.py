@@ -12,17 +12,17 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from surearm import checks
 from surearm.core.state import WEEK
 from surearm.errors import InputError
-from surearm.limits import MAX_ARMS, MAX_BUDGET, MAX_DAYS, MAX_GUARDRAILS, MAX_ITEMS, MAX_ROUNDS
+from surearm.limits import MAX_ALSO, MAX_ARMS, MAX_BUDGET, MAX_DAYS, MAX_GUARDRAILS, MAX_ITEMS, MAX_ROUNDS
 from surearm.metric import Metric
 from surearm.models import all_models
 from surearm.models.base import Model, Question
 from surearm.models.gaussian import Gaussian
+from surearm.readout import Readout, as_labels
 from surearm.rules import all_rules
 from surearm.rules.base import Rule
 from surearm.tables.names import arm_text, visible
@@ -94,6 +94,8 @@ class Design:
     within: for "best", how far behind the best an arm may be; a fraction where `relative` is set.
     max_arms: room for arms that join an experiment that may stop early, counting those that it starts with.
     cost_unit: of `costs` and the budget, for reports, such as "$" or "ms".
+    also, by: further metrics, and a column of segments. They are reported, and are no part of the certificate.
+    cluster: with `items`, the column that says which belong together, as questions share a passage.
     """
 
     arms: tuple[str, ...]
@@ -122,6 +124,9 @@ class Design:
     within: float = 0.0
     max_arms: int | None = None
     cost_unit: str | None = None
+    also: tuple[Metric, ...] = ()
+    by: str | None = None
+    cluster: str | None = None
 
     if TYPE_CHECKING:
 
@@ -145,7 +150,8 @@ class Design:
         keep("seed", checks.whole("seed", self.seed, 0, 2**63 - 1))
         keep("stop_early", checks.flag("stop_early", self.stop_early))
         keep("guardrails", checked_guardrails(self.guardrails))
-        for name in ("user", "title", "cost_unit"):
+        keep("also", further_metrics(self.also))
+        for name in ("user", "title", "cost_unit", "by", "cluster"):
             if (text := getattr(self, name)) is not None and not (isinstance(text, str) and text.strip()):
                 raise InputError(f"{name} must be text, not {text!r}")
         if self.budget is not None and self.costs is None:
@@ -205,6 +211,8 @@ class Design:
             raise InputError("days take the place of rounds and batch: give one of them")
         if self.days is not None and (self.items is not None or self.costs is not None):
             raise InputError("with days, traffic arrives by itself, so no test set (items) or costs can limit it")
+        if self.cluster is not None and self.items is None:
+            raise InputError("cluster groups the items of a test set (items); for the rows of one person, give user")
         if self.items is not None and self.user is not None:
             raise InputError("items are shared by all arms, and a user belongs to one: give items or user, not both")
         if self.false_rate is not None and self.false_rate < 1e-4:
@@ -233,12 +241,17 @@ class Design:
 
     def _check_questions(self) -> None:
         counted: dict[str, object] = {}
-        for asked, question in zip(self.demands, self.stated, strict=True):
-            metric = question.metric
+        for metric in self.metrics:
             if metric.percentile:
                 raise InputError("a percentile is known only once all data are in: give the cap as a value")
             if counted.setdefault(metric.name, (metric.cap, metric.log)) != (metric.cap, metric.log):
                 raise InputError(f"{metric.name!r} is used twice, and needs the same cap and log in both places")
+            if metric.derived and self.items is not None:
+                raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
+            for name in set(metric.columns) & {*self.labels}:
+                raise InputError(f"{name!r} holds a metric's numbers, so it cannot name segments or clusters too")
+        for asked, question in zip(self.demands, self.stated, strict=True):
+            metric = question.metric
             if metric.transformed and question.binary:
                 raise InputError("outcomes of 0 or 1 take no cap and no log")
             if metric.log and question.binding and not question.controlled and question.target <= 0:
@@ -251,8 +264,6 @@ class Design:
                 )
             if question.metric.covariates and not question.controlled:
                 raise InputError("covariates adjust a comparison, so they need a control")
-            if question.metric.derived and self.items is not None:
-                raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
             asked.model.settings(question.scored)
         if self.goal == "best":
             if self.in_fractions and self.within >= 1:
@@ -345,25 +356,55 @@ class Design:
         """What an observation is made of."""
         return tuple(dict.fromkeys(name for question in self.questions for name in question.metric.columns))
 
-    def checked_columns(self, name: str, given: Any) -> dict[str, NDArray[np.float64]]:
-        """One arm's observations by column: from numbers, from `{column: numbers}`, or from a list of such rows."""
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The outcome, the guardrails', and the further ones."""
+        return (self.metric, *(each.metric for each in self.guardrails), *self.also)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The columns that hold text."""
+        return tuple(name for name in (self.by, self.cluster) if name is not None)
+
+    @cached_property
+    def all_columns(self) -> tuple[str, ...]:
+        """Those that are only reported too."""
+        return tuple(dict.fromkeys([*(name for metric in self.metrics for name in metric.columns), *self.labels]))
+
+    @cached_property
+    def readout(self) -> Readout | None:
+        return Readout(self.metric, self.also, self.by) if self.also or self.by else None
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether observations keep moments for the readout. A test set keeps each item's values instead."""
+        return self.readout is not None and self.items is None
+
+    @property
+    def bare(self) -> Design:
+        """Without what is only reported, or is known only from real data."""
+        return self.replace(also=(), by=None, cluster=None) if self.also or self.labels else self
+
+    def checked_columns(self, name: str, given: Any) -> dict[str, NDArray[Any]]:
+        """One arm's observations by column: from numbers, from `{column: values}`, or from a list of such rows."""
+        columns = self.all_columns
         if isinstance(given, list | tuple) and given and all(isinstance(row, Mapping) for row in given):
-            given = {column: [row.get(column) for row in given] for column in self.columns}
+            given = {each: [row.get(each) for row in given] for each in columns if any(each in row for row in given)}
         if not (isinstance(given, Mapping) or hasattr(given, "columns")):
             given = {self.metric.name: given}
-        if lacking := [column for column in self.columns if column not in given]:
-            wanted = ", ".join(f"{column!r}: ..." for column in self.columns)
+        if lacking := [column for column in columns if column not in given]:
+            wanted = ", ".join(f"{column!r}: ..." for column in columns)
             raise InputError(f"{name} have no {lacking[0]!r}; give them as {{{wanted}}}")
         needed = {column for each in self.questions for column in (each.metric.name, each.metric.per)}
-        found = {
-            column: checks.numbers(
-                f"{name} ({column})" if len(self.columns) > 1 else name, given[column], gaps=column not in needed
-            )
-            for column in self.columns
+        found: dict[str, NDArray[Any]] = {
+            each: checks.numbers(f"{name} ({each})" if len(columns) > 1 else name, given[each], gaps=each not in needed)
+            for each in columns
+            if each not in self.labels
         }
+        found |= {each: _labels(given[each], len(found[self.metric.name])) for each in self.labels}
         if len(set(map(len, found.values()))) > 1:
             raise InputError(f"{name} must have equally many numbers in every column")
-        metrics = {each.metric.name: each.metric for each in self.questions}
+        metrics = {each.name: each for each in self.metrics}
         return found | {column: metric.transform(found[column]) for column, metric in metrics.items()}
 
     @property
@@ -371,7 +412,8 @@ class Design:
         """What `read_table` must know to read this design's observations."""
         binary = [question.metric.name for question in self.questions if question.binary]
         metrics = [question.metric for question in self.questions]
-        columns = {"user": self.user, "item": None if self.items is None else "item"}
+        columns: dict[str, Any] = {"user": self.user, "item": None if self.items is None else "item"}
+        columns |= {"also": self.also, "by": self.by, "item_cluster": self.cluster}
         return {"metrics": metrics, "binary": binary, "by_day": self.days is not None, **columns}
 
     @property
@@ -479,7 +521,8 @@ class Design:
         if rule is None and fields["rule"] not in all_rules(None):
             raise InputError(f"this experiment runs its own rule, {fields['rule']!r}: open it from Python with rule=")
         guardrails = [Guardrail(**_from_dict(each)) for each in fields.get("guardrails", ())]
-        return cls(**{**_from_dict(fields), "rule": rule or fields["rule"], "guardrails": guardrails})
+        parts = {"guardrails": guardrails, "also": [Metric(**each) for each in fields.get("also", ())]}
+        return cls(**{**_from_dict(fields), "rule": rule or fields["rule"], **parts})
 
 
 def _to_dict(value: Any) -> Any:
@@ -489,7 +532,7 @@ def _to_dict(value: Any) -> Any:
     if isinstance(value, Design | Guardrail | Metric):
         return {field.name: _to_dict(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, tuple):
-        return list(map(_to_dict, value)) if value and isinstance(value[0], Guardrail) else list(value)
+        return list(map(_to_dict, value)) if value and isinstance(value[0], Guardrail | Metric) else list(value)
     return dict(value) if isinstance(value, frozendict) else value
 
 
@@ -518,6 +561,21 @@ def checked_guardrails(given: Any) -> tuple[Guardrail, ...]:
     if len(listed) > MAX_GUARDRAILS:
         raise InputError(f"the number of guardrails is past the limit of {MAX_GUARDRAILS}")
     return listed
+
+
+def further_metrics(given: Any) -> tuple[Metric, ...]:
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+    found = [each if isinstance(each, Metric) else Metric(each) for each in itertools.islice(listed, MAX_ALSO + 1)]
+    checks.whole("the number of further metrics (also)", len(found), 0, MAX_ALSO)
+    if len({each.title for each in found}) < len(found):
+        raise InputError("also names one metric twice")
+    return tuple(found)
+
+
+def _labels(given: Any, n: int) -> NDArray[Any]:
+    """One label may stand for all n."""
+    listed = [given] * n if isinstance(given, str) or not isinstance(given, Iterable) else given
+    return as_labels("" if each is None or each != each else arm_text(each).strip() for each in listed)
 
 
 def _items(given: Any) -> int | tuple[str | int, ...]:

@@ -7,5 +7,7 @@ MAX_ROUNDS = 100_000
 MAX_VALUE = 1e80  # cubes of values, summed over the largest budget, stay finite
 MAX_COVARIATES = 10
 MAX_GUARDRAILS = 20
+MAX_ALSO = 100
+MAX_SEGMENTS = 1_000
 MAX_ITEMS = 10_000_000
 MAX_DAYS = 1_000

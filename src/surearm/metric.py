@@ -68,12 +68,18 @@ class Metric:
         if isinstance(self.cap, float):
             values = np.minimum(values, self.cap)
         if self.log and (values <= 0).any():
-            raise InputError(f"a geometric mean (log) needs values above 0, and {self.name!r} holds {values.min():g}")
+            raise InputError(
+                f"a geometric mean (log) needs values above 0, and {self.name!r} holds {np.nanmin(values):g}"
+            )
         return np.log(values) if self.log else values
 
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.name, *([] if self.per is None else [self.per]), *self.covariates)
+
+    @property
+    def title(self) -> str:
+        return self.name if self.per is None else f"{self.name} per {self.per}"
 
     @property
     def derived(self) -> bool:

@@ -47,7 +47,7 @@ class Estimates:
         sample, control = self.evidence[i], self.evidence[-1]
         if pairs := self.judgement.pairs.get(self.claim.first + i):
             gap, base = float(pairs.mean[0] - pairs.mean[1]), float(pairs.mean[1])
-            (mine, both), (_, theirs) = (pairs.m2 / pairs.n / max(1, pairs.n - 1)).tolist()
+            (mine, both), (_, theirs) = (pairs.m2 * (1 + sample.dependence) / pairs.n / max(1, pairs.n - 1)).tolist()
         elif self.claim.within_rounds and sample.weight:
             gap, base, both = sample.gap_sum / sample.weight, sample.control_sum / sample.weight, 0.0
             scale = (1 + sample.dependence) / sample.weight**2

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from surearm.cli.inputs import parse_arms
-from surearm.cli.options import BUDGET, DesignOptions, Json, VerdictOptions, output_option
+from surearm.cli.options import BUDGET, DesignOptions, Json, VerdictOptions, column_option, output_option
 from surearm.cli.output import emit, say, warn, write
 from surearm.cli.tables import TableOptions
 from surearm.display import counted, paragraph, table
@@ -41,6 +41,7 @@ def init(
     arms: Annotated[str | None, Option(help="Names such as a,b,c, a number of arms, or a file of names.")] = None,
     budget: Annotated[float | None, BUDGET] = None,
     options: DesignOptions,
+    cluster: Annotated[str | None, column_option("passages or the like, which several of the --items share")] = None,
     seed: Annotated[
         int | None, Option(help="For calibration, the order of items and assign [default: 0; with --days, a new one].")
     ] = None,
@@ -49,7 +50,7 @@ def init(
 ) -> None:
     """Create an experiment. Nothing is ever overwritten."""
     if exported is not None:
-        if arms or budget or seed or options != DesignOptions():
+        if arms or budget or seed or cluster or options != DesignOptions():
             raise InputError("an export holds its own design, so --from takes no options of one")
         experiment = Experiment.load(exported, stored.database, name=stored.name)
     elif arms is None or budget is None:
@@ -62,7 +63,7 @@ def init(
     else:
         if seed is None:  # two tests with one seed would put the same users together
             seed = secrets.randbelow(10**9) if options.days else 0
-        design = options.design(parse_arms(arms), budget, seed)
+        design = options.design(parse_arms(arms), budget, seed).replace(cluster=cluster)
         experiment = Experiment.create(stored.database, design, name=stored.name)
     design = experiment.design
     pace = f"in at most {counted(design.rounds, 'round')}" if design.rounds else "in sequence"

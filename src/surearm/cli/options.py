@@ -69,6 +69,8 @@ class QuestionOptions:
         list[str] | None,
         Option(metavar="LIMIT", help="Such as 'chars<350', 'errors<control+0.002' or 'sales>control-5%'. Repeatable."),
     ] = None
+    also: Annotated[list[str] | None, column_option("a further metric to report, or 'A / B'. Repeatable")] = None
+    by: Annotated[str | None, column_option("segments, for the lift in each")] = None
     binary: Annotated[list[str] | None, column_option("a guardrail that is 0 or 1. Repeatable")] = None
     model: Annotated[str | None, Option(metavar="gaussian|bernoulli", help="'bernoulli' for 0/1 outcomes.")] = None
     sigma: Annotated[float | None, Option(help="The known standard deviation. Left out, it is learnt.")] = None
@@ -93,7 +95,8 @@ class QuestionOptions:
         if self.cap is not None and not self.cap.strip().endswith("%"):
             cap, unit = self._amount("cap", self.cap, unit, difference=False)
         return {
-            **{name: getattr(self, name) for name in ("control", "relative", "user", "delta", "title")},
+            **{name: getattr(self, name) for name in ("control", "relative", "user", "delta", "title", "by")},
+            "also": [_further(each) for each in self.also or ()],
             **({"model": model} if (model := self._model()) else {}),
             **({"goal": self.goal.lower()} if self.goal else {}),
             **({"direction": self.direction.lower()} if self.direction else {}),
@@ -144,6 +147,11 @@ class QuestionOptions:
         if self.control is None and not all(each.fixed for each in guardrails):
             raise InputError("a guardrail compares with the control, so name that with --control")
         return [dataclasses.replace(g, model=Bernoulli()) if g.metric.name in binary else g for g in guardrails]
+
+
+def _further(text: str) -> Metric:
+    name, _, per = text.partition(" / ")
+    return Metric(name.strip(), per=per.strip() or None)
 
 
 @dataclass

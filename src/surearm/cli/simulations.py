@@ -171,9 +171,9 @@ def read_observations(
     )
     design = sketch.design(numbered(2, options.control), None)
     if replayed or needs_rows(design):
-        table = columns.read_for(design, source, keep_values=True)
+        table = columns.read_for(design.bare, source, keep_values=True)
     else:
-        table = columns.read_for(design.replace(items=None), source)
+        table = columns.read_for(design.bare.replace(items=None), source)
     if table.skipped:
         warn(f"Left out {table.skipped:,} rows without a value.")
     if columns.item and options.items is None:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from surearm.readout import Parts
 from surearm.stats.moments import Joint, Moments, Summary
 from surearm.storage import log
 
@@ -15,17 +16,19 @@ from surearm.storage import log
 class Observations(NamedTuple):
     """Observations of one arm, in the data's units: moments for the outcome and each guardrail.
 
-    With a test set, `values` also has each item's value of each of those metrics.
+    The `Parts` of a readout follow them. With a test set, `values` has each item's value of each metric instead, and
+    then its labels.
     """
 
     arm: str
-    moments: tuple[Moments, ...]
+    moments: tuple[Any, ...]
     items: Sequence[str] | None = None
-    values: Sequence[Sequence[float]] | None = None
+    values: Sequence[Sequence[Any]] | None = None
 
     @property
     def n(self) -> int:
-        return self.moments[0].n
+        n: int = self.moments[0].n
+        return n
 
 
 @dataclass(slots=True)
@@ -192,27 +195,33 @@ def decode(stored: log.Entry) -> Event:
 
 def encode_group(group: Observations) -> list[Any]:
     """[arm, n, mean, m2, m3], with null for a moment that was not reported, then whatever else there is."""
-    first, *others = (
-        [part.tolist() for part in each[1:]]
-        if isinstance(each, Joint)
-        else [None if math.isnan(part) else float(part) for part in each[1:]]
-        for each in group.moments
-    )
-    more = {"guardrails": others, "items": group.items, "values": group.values}
+    first, *others = (_encode_moments(each)[1:] for each in group.moments if not isinstance(each, Parts))
+    more: dict[str, Any] = {"guardrails": others, "items": group.items, "values": group.values}
+    if isinstance(last := group.moments[-1], Parts):
+        more["parts"] = [{name: _encode_moments(each) for name, each in parts.items()} for parts in last]
     more = {name: value for name, value in more.items() if value}
     return [group.arm, int(group.n), *first, *([more] if more else [])]
+
+
+def _encode_moments(moments: Moments) -> list[Any]:
+    if isinstance(moments, Joint):
+        return [int(moments.n), *(part.tolist() for part in moments[1:])]
+    return [int(moments.n), *(None if math.isnan(part) else float(part) for part in moments[1:])]
+
+
+def _decode_moments(n: int, *parts: Any) -> Moments:
+    if isinstance(parts[0], list):
+        return Joint(n, *map(np.array, parts))
+    return Summary(n, *(math.nan if part is None else part for part in parts))
 
 
 def _decode_group(stored: Sequence[Any]) -> Observations:
     arm, n, mean, m2, m3, *rest = stored
     more = rest[0] if rest else {}
-    moments = tuple(
-        Joint(n, *map(np.array, parts))
-        if isinstance(parts[0], list)
-        else Summary(n, *(math.nan if part is None else part for part in parts))
-        for parts in [(mean, m2, m3), *more.get("guardrails", ())]
-    )
-    return Observations(arm, moments, more.get("items"), more.get("values"))
+    moments: list[Any] = [_decode_moments(n, *parts) for parts in [(mean, m2, m3), *more.get("guardrails", ())]]
+    if "parts" in more:
+        moments.append(Parts(*({name: _decode_moments(*x) for name, x in each.items()} for each in more["parts"])))
+    return Observations(arm, tuple(moments), more.get("items"), more.get("values"))
 
 
 def key_of(number: int, event: Told) -> str:

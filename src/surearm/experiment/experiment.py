@@ -204,16 +204,19 @@ class Experiment:
         sd: Any = None,
         skew: Any = None,
         successes: Any = None,
+        segment: Any = None,
         key: str | None = None,
         round: int | None = None,
         replace: bool = False,
     ) -> Receipt:
         """Record `n` observations by their `successes`, or by `mean`, `sd` (over n - 1) and `skew` (as in SciPy).
 
-        With guardrails, give each of those by metric.
+        With guardrails or `also`, give each of those by metric. With `by`, name the `segment`.
         """
         given = {"mean": mean, "sd": sd, "skew": skew, "successes": successes}
-        return self._tell(ingest.of_summary(self.journal.origin, self._find(arm), n, given), key, round, replace)
+        return self._tell(
+            ingest.of_summary(self.journal.origin, self._find(arm), n, given, segment), key, round, replace
+        )
 
     def _tell(self, group: Observations, key: str | None, number: int | None, replace: bool) -> Receipt:
         journal, told = self.journal, Told(0 if number is None else _round(number) or 0, time(), (group,))

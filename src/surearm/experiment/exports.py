@@ -25,8 +25,9 @@ from surearm.experiment.events import (
 )
 from surearm.experiment.state import State
 from surearm.limits import MAX_VALUE
+from surearm.readout import Parts
 from surearm.rules.base import Rule
-from surearm.stats.moments import Summary
+from surearm.stats.moments import Moments, Summary
 from surearm.storage import log
 from surearm.storage.location import describe
 lazy from surearm.storage.migrations.content import upgraded_events, upgraded_header
@@ -76,16 +77,22 @@ def _check(design: Design, events: Sequence[Event]) -> None:
         issued += isinstance(event, Asked)
         groups = event.groups if isinstance(event, Told) else ()
         counts = [n for _, n in event.asks] if isinstance(event, Asked) else [group.n for group in groups]
+        moments = [each for group in groups for each in _moments(group)]
         if (
             not (1 <= event.round <= issued if groups or event.round != issued else True)
             or (isinstance(event, Asked) and event.round != issued)
             or not 0 <= event.time < 1e11
             or any(type(n) is not int or n < 1 for n in counts)
-            or any(len(group.moments) != len(design.questions) for group in groups)
-            or any(not np.max(np.abs(each.mean)) <= MAX_VALUE for group in groups for each in group.moments)
-            or any(isinstance(each, Summary) and each.m2 < 0 for group in groups for each in group.moments)
+            or any(len(group.moments) != len(design.questions) + design.has_parts for group in groups)
+            or any(not np.max(np.abs(each.mean)) <= MAX_VALUE for each in moments)
+            or any(isinstance(each, Summary) and each.m2 < 0 for each in moments)
         ):
             raise ValueError(f"event {number} is damaged")
+
+
+def _moments(group: Observations) -> Iterator[Moments]:
+    for each in group.moments:
+        yield from (*each.also.values(), *each.segments.values()) if isinstance(each, Parts) else [each]
 
 
 def rows(exported: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -110,7 +117,7 @@ def rows(exported: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _figures(group: Observations, metrics: list[str]) -> Iterator[dict[str, Any]]:
-    for m, (metric, each) in enumerate(zip(metrics, group.moments, strict=True)):
+    for m, (metric, each) in enumerate(zip(metrics, group.moments, strict=False)):
         if group.items and group.values:
             pairs = zip(group.items, group.values[m], strict=True)
             yield from ({"metric": metric, "item": item, "n": 1, "mean": value} for item, value in pairs)

@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from surearm.experiment.events import Observations
 from surearm.experiment.items import Catalogue
 from surearm.limits import MAX_BUDGET, MAX_VALUE
 from surearm.models.base import Question
+from surearm.models.gaussian import Gaussian
+from surearm.readout import Parts
 from surearm.stats.moments import Summary
 from surearm.tables.figures import merged
 from surearm.tables.grid import not_zero_one
 
-type Columns = Mapping[str, NDArray[np.float64]]
+type Columns = Mapping[str, NDArray[Any]]
 _NUMBER = (float, int)
 _new = tuple.__new__  # a named tuple in half the time
 
@@ -46,7 +48,7 @@ def of_values(design: Design, arm: str, values: Any) -> Observations:
         one = one[0] if (type(one) is list or (type(one) is np.ndarray and one.ndim == 1)) and len(one) == 1 else one
         one = one.item() if isinstance(one, np.bool_ | np.integer | np.floating) else one
     plain = isinstance(one, _NUMBER) and not design.guardrails and len(design.columns) == 1
-    plain = plain and not design.metric.transformed
+    plain = plain and not (design.metric.transformed or design.readout)
     if plain and (one in (0, 1) if design.model.binary else abs(one) <= MAX_VALUE):  # NumPy would be slow
         return _new(Observations, (arm, (_new(Summary, (1, float(one), 0.0, 0.0)),), None, None))
     return of_columns(design, arm, checked_values(design, arm, values))
@@ -55,7 +57,9 @@ def of_values(design: Design, arm: str, values: Any) -> Observations:
 def of_columns(design: Design, arm: str, columns: Columns) -> Observations:
     if not len(columns[design.metric.name]):
         return Observations(arm, (Summary(0, 0.0),))
-    return Observations(arm, tuple(question.metric.moments(columns) for question in design.questions))
+    moments = tuple(question.metric.moments(columns) for question in design.questions)
+    parts = [design.readout.moments(columns)] if design.readout and design.has_parts else []
+    return Observations(arm, (*moments, *parts))
 
 
 def of_items(design: Design, catalogue: Catalogue, arm: str, columns: Columns, items: Any) -> Observations:
@@ -66,18 +70,36 @@ def of_items(design: Design, catalogue: Catalogue, arm: str, columns: Columns, i
     places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     if len(places) < len(texts):
         ids = np.array([places[text] for text in texts])
-        columns = {name: np.bincount(ids, values) / np.bincount(ids) for name, values in columns.items()}
+        first = np.unique(ids, return_index=True)[1]
+        columns = {
+            name: values[first] if name in design.labels else np.bincount(ids, values) / np.bincount(ids)
+            for name, values in columns.items()
+        }
     for question in design.questions:
         if question.model.binary and (columns[question.metric.name] % 1).any():
             raise InputError(f"arm {arm!r} has epochs that disagree, whose mean is no 0/1 outcome: leave the model out")
-    values = [columns[question.metric.name].tolist() for question in design.questions]
+    values = [columns[name].tolist() for name in _kept(design)]
+    reported = slice(len(design.questions), len(design.metrics))
+    values[reported] = [[None if x != x else x for x in column] for column in values[reported]]
     return of_columns(design, arm, columns)._replace(items=list(places), values=values)
 
 
-def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any]) -> Observations:
+def _kept(design: Design) -> list[str]:
+    return [*(metric.name for metric in design.metrics), *design.labels]
+
+
+def columns_of_rows(design: Design, rows: Iterable[Sequence[Any]]) -> Columns:
+    """Undo `of_items`, from what is kept of each item."""
+    columns = zip(_kept(design), zip(*rows, strict=True), strict=True)
+    return {name: np.array(values, object if name in design.labels else float) for name, values in columns}
+
+
+def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any], segment: Any) -> Observations:
     """`given` has `mean`, `sd`, `skew` and `successes`: with guardrails, each by metric."""
-    if design.items is not None or any(question.metric.derived for question in design.questions):
-        raise InputError("items, ratios and covariates need each observation, which a summary does not give")
+    if design.items is not None or any(metric.derived or metric.transformed for metric in design.metrics):
+        raise InputError("items, ratios, covariates, caps and logs need each observation, which a summary lacks")
+    if (segment is None) != (design.by is None):
+        raise InputError("give segment= if, and only if, the design reports segments (by)")
 
     def of_metric(question: Question) -> Summary:
         name, outcome = question.metric.name, question is design.question
@@ -86,11 +108,16 @@ def of_summary(design: Design, arm: str, n: Any, given: Mapping[str, Any]) -> Ob
             for key, each in given.items()
         }
         if not outcome and own["mean"] is own["successes"] is None:
-            raise InputError(f"the guardrail {name!r} needs its figures too, as in mean={{{name!r}: ...}}")
+            raise InputError(f"the metric {name!r} needs its figures too, as in mean={{{name!r}: ...}}")
         return _summary(question, checks.whole("n", n, 0, MAX_BUDGET), **own)
 
     try:
-        return Observations(arm, tuple(map(of_metric, design.questions)))
+        moments = tuple(map(of_metric, design.questions))
+        also = {
+            x.title: of_metric(design.question._replace(metric=x, model=Gaussian(), binary=False)) for x in design.also
+        }
+        parts = Parts(also, {} if segment is None else {tables.arm_text(segment): moments[0]})
+        return Observations(arm, (*moments, parts) if design.readout else moments)
     except InputError as error:
         raise InputError(f"summary of arm {arm!r}: {error}") from None
 
@@ -147,9 +174,11 @@ def _of_table_group(design: Design, catalogue: Catalogue, row: tables.Group) -> 
             return of_items(design, catalogue, arm, row.columns, row.items)
         if design.model.binary and row.first_nonbinary:
             raise InputError(f"{row.first_nonbinary} is not 0 or 1, as the Bernoulli model needs")
-        if len(row.moments) != len(design.questions) or design.metric.derived == isinstance(row.moments[0], Summary):
+        expected = len(design.questions) + design.has_parts
+        if len(row.moments) != expected or design.metric.derived == isinstance(row.moments[0], Summary):
             raise InputError("the table was read without the design's columns; give tell_table the file itself")
-        pairs = zip(design.questions, row.moments, strict=True)
-        return Observations(arm, tuple(_fitted(q, m) if isinstance(m, Summary) and m.n else m for q, m in pairs))
+        pairs = zip(design.questions, row.moments, strict=False)
+        fitted = (_fitted(q, m) if isinstance(m, Summary) and m.n else m for q, m in pairs)
+        return Observations(arm, (*fitted, *row.moments[len(design.questions) :]))
     except InputError as error:
         raise InputError(f"{row.where}, arm {row.arm!r}: {error}") from None

@@ -5,7 +5,6 @@ from time import time
 
 import numpy as np
 
-from surearm.certificate import order
 from surearm.certificate.bars import bar_for_the_data
 from surearm.certificate.decide import conclude
 from surearm.certificate.judgement import Judgement, copied, differences, passing
@@ -77,7 +76,7 @@ def weighed(state: State) -> Engine:
     if state.design.false_rate is not None:  # without one, the criterion is the paper's as it is
         if engine.race.claims:  # dependence is that between the leader and each rival
             conclude(engine)
-        order.allow_for(engine, state.series)
+        state.allow_for_dependence(engine)
         _note_shortfalls(state, engine)
     conclude(engine)
     return engine
@@ -85,7 +84,7 @@ def weighed(state: State) -> Engine:
 
 def _settle_signs(state: State, engine: Engine) -> None:
     """Pairs were taken in by the sign that the control's mean had at the time."""
-    for row, pairs in _paired_moments(state)[0].items():
+    for row, pairs in paired_moments(state)[0].items():
         question, sample = state.design.questions[row // len(engine.arms)], engine.evidence[row]
         if question.relative and question.target:
             _, sample.mean, sample.m2, sample.m3 = differences(pairs, question.target)
@@ -122,10 +121,10 @@ def judge(journal: Journal) -> Judgement:
         for name, arm in zip(design.contenders, engine.arms, strict=False):
             arm.unplanned = name not in passed and name != state.corrections.certified
         conclude(engine)
-    return Judgement(design, engine, bar, finished, *_paired_moments(state))
+    return Judgement(design, engine, bar, finished, *paired_moments(state))
 
 
-def _paired_moments(state: State) -> tuple[dict[int, Joint], dict[int, Summary]]:
+def paired_moments(state: State) -> tuple[dict[int, Joint], dict[int, Summary]]:
     """See `Judgement`."""
     pairs, grades, graded = {}, {}, state.grades.values
     claims = [(m, claim) for m, claim in enumerate(state.engine.claims) if claim.paired]
@@ -133,7 +132,10 @@ def _paired_moments(state: State) -> tuple[dict[int, Joint], dict[int, Summary]]
         if not (values := graded.get(name)):
             continue
         control = {} if name == state.design.control else graded.get(state.names[-1], {})
-        shared = np.array([(value, control[item]) for item, value in values.items() if item in control])
+        claimed = slice(state.run.claims)
+        shared = np.array(
+            [(value[claimed], control[item][claimed]) for item, value in values.items() if item in control]
+        )
         for m, claim in claims:
             grades[claim.first + row] = Summary.of_values(claim.sign * np.array([each[m] for each in values.values()]))
             if len(shared):

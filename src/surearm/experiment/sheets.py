@@ -7,8 +7,6 @@ from collections.abc import Collection, Mapping, Sequence
 from time import time
 from typing import Any
 
-import numpy as np
-
 from surearm.certificate.survival import refuse_fragile
 from surearm.design import Design
 from surearm.display import counted
@@ -23,7 +21,7 @@ from surearm.tables.repeats.ledger import Change, Held, Standing, Terms
 from surearm.tables.repeats.sheet import Sheet
 
 type Parts = Mapping[str | None, Mapping[str, Observations]]  # by the round's label, and by arm
-type Rows = dict[str, tuple[float, ...]]  # each item's value of each metric
+type Rows = dict[str, tuple[Any, ...]]  # what is kept of each item
 
 RUNNING_TOTALS = (
     "running totals cannot be split into days: earlier users go on converting, and would be credited to a day with "
@@ -57,7 +55,8 @@ def tell_table(
     design, state, sources = journal.design, journal.state, journal.state.sources
     telling = _Telling(journal, key, ingest.digest(table.digest, cumulative), table.notes)
     parts = dict(ingest.of_table(design, state.catalogue, table))
-    metrics, binary = zip(*((question.metric, question.binary) for question in design.questions), strict=True)
+    metrics: list[Any] = [*(each.metric for each in design.questions), *filter(None, [design.readout])]
+    binary = [each.binary for each in design.questions]
     terms = Terms(metrics, binary, bool(design.days), design.user is not None, design.control is not None, design.find)
     figures = {label: {arm: group.moments for arm, group in groups.items()} for label, groups in parts.items()}
     run, reach = state.run, functools.partial(commands.reach, journal)
@@ -213,8 +212,7 @@ class _Telling:
 
     def _of_rows(self, arm: str, rows: Rows) -> Observations:
         design = self.journal.design
-        names = [question.metric.name for question in design.questions]
-        columns = dict(zip(names, np.array(list(rows.values())).T, strict=True))
+        columns = ingest.columns_of_rows(design, rows.values())
         return ingest.of_items(design, self.journal.state.catalogue, arm, columns, rows)
 
     def _close(self, skipped: int, left_out: int) -> TableReceipt:

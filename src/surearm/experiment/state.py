@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from surearm.certificate.order import Series, allow_for
+from surearm.certificate import clusters, order
+from surearm.certificate.order import Series
 from surearm.certificate.race import add_block
 from surearm.certificate.traffic import TrafficLog
 from surearm.core.contrast import Adjustment, note_values, observe, paired
 from surearm.core.requests import prune, request, unlist_dropped
 from surearm.core.scores import rescore
-from surearm.core.state import Arms, Run
+from surearm.core.state import Arms, Engine, Run
 from surearm.design import Design
 from surearm.engine import joining
 from surearm.engine.rounds import close_round, drop, open_round, out_of_budget, receive, release
@@ -261,9 +262,9 @@ class State:
                 self.numbering.take(group.arm, event.start, n, scored=True)
             if event.order is not None:
                 orders = (event.order, *event.guardrail_orders)
-                for claim, moments, order in zip(self.engine.claims, group.moments, orders, strict=False):
+                for claim, moments, own in zip(self.engine.claims, group.moments, orders, strict=False):
                     if isinstance(moments, Summary):
-                        self.series.setdefault(claim.first + row, Series()).add(moments, order)
+                        self.series.setdefault(claim.first + row, Series()).add(moments, own)
         if event.time > (self.progress.updated or 0.0):
             self.progress.updated = event.time
         if event.marks:
@@ -282,8 +283,8 @@ class State:
 
     def _observe(self, group: Observations, row: int, round_number: int) -> None:
         claims, evidence = self.engine.claims, self.engine.evidence
-        for m, moments in enumerate(group.moments):
-            claim = claims[m]
+        for m, claim in enumerate(claims):
+            moments = group.moments[m]
             if type(moments) is Summary:
                 n, mean, m2, m3 = moments
             elif m in self._adjustments and isinstance(moments, Joint):
@@ -353,13 +354,19 @@ class State:
             self.traffic.add(run.round, progress.opened_at, sum(asked for asked, _ in counts.values()), counts)
             self.splits.add(run, self.split())
         if self.engine.decision.review and self.design.false_rate is not None:  # it settles arms by their evidence
-            allow_for(self.engine, self.series)
+            self.allow_for_dependence(self.engine)
         close_round(self.engine)
         progress.open, progress.empty = False, 0 if run.spent > progress.opened_at else progress.empty + 1
         if self.grades.failed:
             self._retire()
         if run.spent >= self.history.due or run.finished:
             self.history.record(run, self.arms)
+
+    def allow_for_dependence(self, engine: Engine) -> None:
+        """On the order of measurement, or within clusters. `engine` is this state's, or a copy."""
+        order.allow_for(engine, self.series)
+        if self.design.cluster is not None:
+            clusters.allow_for(engine, [self.grades.values.get(name, {}) for name in self.names])
 
     def _retire(self) -> None:
         """An arm that has failed on some items runs out before its count says so."""

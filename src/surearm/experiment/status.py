@@ -4,10 +4,11 @@ import dataclasses
 from collections import Counter
 from datetime import UTC, datetime
 
+from surearm.experiment.breakdowns import breakdowns
 from surearm.experiment.journal import Journal
 from surearm.experiment.judging import judge
 from surearm.experiment.state import State
-from surearm.report import warnings
+from surearm.report import readout, warnings
 from surearm.report.conclusion import Conclusion
 from surearm.report.findings import Point
 from surearm.report.result import Result
@@ -32,8 +33,10 @@ def result_of(journal: Journal) -> Result:
         means = [(n, mean) for *_, changes in history.points for row, n, mean, _ in changes if row == decision.arm]
         doubts += warnings.about_spread(judgement, sources.assumed_skew)
         doubts += warnings.about_time(judgement, state.series, means, bool(state.numbering.taken))
-    return Result(
-        **Conclusion(judgement).findings(),
+    findings = Conclusion(judgement).findings()
+    result = Result(
+        **findings,
+        **breakdowns(journal, findings["arm"]),
         hopeless=state.progress.hopeless,
         spent=state.spent,
         round=run.round,
@@ -50,6 +53,7 @@ def result_of(journal: Journal) -> Result:
         restated=tuple(corrections.restated),
         restated_at=_moment(corrections.restated_at),
     )
+    return dataclasses.replace(result, warnings=(*readout.remarks(result), *doubts)) if result.by_segment else result
 
 
 def _moment(seconds: float | None) -> datetime | None:

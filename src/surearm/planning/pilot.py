@@ -132,7 +132,7 @@ def _given_width(seen: Vector, errors: Vector, width: float) -> tuple[float, flo
 
 def _summaries(design: Design, source: Any) -> list[Summary]:
     found: dict[str, Summary] = {}
-    reading: dict[str, Any] = {**design.reading, "item": None}
+    reading: dict[str, Any] = {**design.bare.reading, "item": None}
     for group in (source if isinstance(source, tables.Table) else tables.read_table(source, **reading)).groups:
         if design.model.binary and not group.binary:
             place = group.first_nonbinary or group.where

@@ -3,13 +3,14 @@
 import bisect
 import heapq
 import math
-from collections.abc import Container, Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import islice, pairwise, product
 
 from surearm.display import counted
-from surearm.report import analyst, arms, designs, effects, headline, race, scales, wording
+from surearm.report import analyst, arms, designs, effects, headline, race, readout, scales, wording
 from surearm.report.axis import Axis, linear, logarithmic, shares
 from surearm.report.document import (
+    BAD,
     DRAWN,
     FAINT,
     LEADER,
@@ -44,7 +45,14 @@ def document(result: Findings, brief: bool) -> Document:
         upshot=headline.upshot(result),
         facts=wording.summary(result),
         text=(),
-        sections=[_arms(result, brief), *_quality_by_price(result), _for_the_analyst(result), *history, design],
+        sections=[
+            _arms(result, brief),
+            *_quality_by_price(result),
+            *_readout(result, brief),
+            _for_the_analyst(result),
+            *history,
+            design,
+        ],
         warnings=result.warnings,
         tone="yes" if result.certified else "no" if result.done else "open",
     )
@@ -145,6 +153,29 @@ def _arms(result: Findings, brief: bool) -> Section:
     if listed and len(result.arms) > _LISTED:
         text[-1] += " All are in the output of surearm status --json, and of result.to_frame()."
     return Section(chart.title, text, chart, listed, folded)
+
+
+def _readout(result: Findings, brief: bool) -> Iterator[Section]:
+    """Metrics have units of their own, so all are drawn as shares of the control's mean."""
+    design, said = result.design, "These are no part of the verdict. One such interval in 20 misses by chance."
+    for title, shown, cells in readout.tables(result):
+        found = result.by_metric if shown is result.by_metric else result.by_segment
+        arms = design.contenders if not brief and (len(design.contenders) > 1 or len(found) > len(shown)) else ()
+        pairs = islice(product(found, arms), _LISTED)
+        everything = [readout.cells(result, each, arm) | {"of": arm} for each, arm in pairs]
+        if design.control is None:
+            yield Section(title, [said], table=cells)
+            continue
+        shares = [_shown(scales.PERCENT, each.rows[result.arm or ""].relative_lift) for each in shown]
+        rows = [
+            Row({name: text for name, text in own.items() if name != "count"}, share, BAD if each.worse else LEADER)
+            for each, own, share in zip(shown, cells, shares, strict=True)
+        ]
+        word = "change from" if found is result.by_metric else "better than"
+        widest = sorted(filter(None, shares), key=scales.width_of, reverse=True)
+        axis = _arms_axis(f"{word} the control", scales.PERCENT, 0.0, widest[len(widest) // 4 :] + widest)
+        chart = Intervals(title, axis, rows, Mark("the control", 0))
+        yield Section(title, [said], chart, everything, "All arms")
 
 
 def _for_the_analyst(result: Findings) -> Section:

@@ -69,20 +69,32 @@ class Conclusion:
         value = question.origin + question.sign * sample.gap_sum / sample.weight if over_the_week else seen.value
         return self.limits[m].interval(i, value, picked=picked)
 
-    def _arm(self, name: str, i: int) -> ArmResult:
-        mean, judged = self.estimates[0].mean(i), i < self.run.arms and self.engine.evidence[i].size > 0
+    def plain_rows(self) -> dict[str, ArmResult]:
+        """Each arm's count, mean and lifts."""
+        rows = [self._plain(name, i) for name, i in self.design.rows.items()]
+        return {row.arm: row for row in geometric.unscored(self.design, {"arms": rows})["arms"]}
+
+    def _is_judged(self, i: int) -> bool:
+        return i < self.run.arms and self.engine.evidence[i].size > 0
+
+    def _plain(self, name: str, i: int) -> ArmResult:
+        mean = self.estimates[0].mean(i)
         row = ArmResult(name, self.engine.arms[i].count, dropped=self.engine.evidence[i].excluded)
         if mean:
             row = row._replace(mean=mean.value)
         if mean and mean.low < mean.high:
             row = row._replace(low=mean.low, high=mean.high)
-        if not judged:
+        lift, relative = self.estimates[0].lifts(i) if self._is_judged(i) else (None, None)
+        return row._replace(lift=lift, relative_lift=relative)
+
+    def _arm(self, name: str, i: int) -> ArmResult:
+        row = self._plain(name, i)
+        if not self._is_judged(i):
             return row
-        lift, relative = self.estimates[0].lifts(i)
         score = min((limits.score(i) for limits in self.limits if limits.claim.binding), default=None)
         row = row._replace(part_of_a_week=self.engine.evidence[i].part_of_a_week and self.engine.claims[0].calibrated)
         row = row._replace(fails=m if (m := self.judgement.failed(i)) >= 0 else None)
-        return row._replace(score=score, lift=lift, relative_lift=relative, interval=self._interval(0, i))
+        return row._replace(score=score, interval=self._interval(0, i))
 
     def _recommended(self) -> dict[str, Any]:
         passed, i, outcome = bool(self.judgement.passed), self.decision.arm, self.limits[0]

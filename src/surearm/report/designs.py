@@ -49,7 +49,7 @@ def sought(design: Design) -> str:
 def metric_name(question: Question) -> str:
     metric = question.metric
     capped = f" capped at {scales.Scale(metric.unit or '').text(metric.cap)}" if isinstance(metric.cap, float) else ""
-    return metric.name + (f" per {metric.per}" if metric.per else capped)
+    return metric.title + capped
 
 
 def limit(guardrail: Question, rates: bool) -> str:

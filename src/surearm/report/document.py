@@ -11,7 +11,7 @@ from surearm.report.axis import Axis
 from surearm.stats.intervals import Estimate
 
 PALETTE = tuple(colour for colour in RULE_COLOURS.values() if colour != "#000000")
-LEADER, PLAIN, FAINT, GOOD = PALETTE[0], "#6B7280", "#C3C8D0", PALETTE[1]
+LEADER, PLAIN, FAINT, GOOD, BAD = PALETTE[0], "#6B7280", "#C3C8D0", PALETTE[1], PALETTE[2]
 DRAWN = 12  # the most arms in a chart
 
 # Controls, lone surrogates, and the marks that would reverse the words after a name. Joiners are part of spelling.

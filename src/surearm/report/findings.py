@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from surearm.design import Design, Guardrail
+from surearm.models.base import Question
 from surearm.stats.intervals import Estimate
 from surearm.stats.quantiles import chance
 
@@ -62,6 +63,16 @@ class GuardrailResult(NamedTuple):
         return {**{name: getattr(self, name) for name in names}, "estimate": estimate, "probability": probability}
 
 
+class Breakdown(NamedTuple):
+    """A further metric, or the outcome in one segment. worse: the recommended arm is clearly so in this segment."""
+
+    name: str
+    question: Question
+    rates: bool
+    rows: Mapping[str, ArmResult]
+    worse: bool
+
+
 class Point(NamedTuple):
     """The state after a round: the counts and scores of the arms that got data since the point before."""
 
@@ -92,6 +103,7 @@ class Findings:
     behind: for "best", certified or not: the recommended arm is at most this far behind the best, as for `within`.
     contenders: for "best", the arms not ruled out as the best; for "cheapest", the cheaper ones not ruled out.
     gaps: for "best", how far each other arm is behind the recommended one, with its 95% interval.
+    by_metric, by_segment: for `also` and `by`, each arm's count, mean and lifts.
     rates: the outcomes are 0 or 1.
     dates: what the tables called the rounds. restated: the rounds whose figures were replaced.
     """
@@ -125,6 +137,8 @@ class Findings:
     behind: float | None = None
     contenders: tuple[str, ...] = ()
     gaps: Mapping[str, Estimate] = frozendict()
+    by_metric: tuple[Breakdown, ...] = ()
+    by_segment: tuple[Breakdown, ...] = ()
     rates: bool = False
     started: datetime | None = None
     updated: datetime | None = None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from surearm.display import counted, printable
-from surearm.report import arms, headline, wording
+from surearm.report import arms, headline, readout, wording
 from surearm.report.findings import Findings
 
 _SHOWN = 20  # arms
@@ -39,6 +39,7 @@ def summary(result: Findings, details: str) -> str:
         *(f"> Warning: {escaped(warning)}" for warning in result.warnings),
         table(arms.rows(result, _SHOWN)),
         f"And {counted(hidden, 'more arm')}." if hidden > 0 else "",
+        *(f"{escaped(title)}:\n\n{table(cells)}" for title, _, cells in readout.tables(result)),
         "\n".join(f"- **{label}:** {escaped(text)}" for label, text in wording.summary(result)),
         escaped(details),
     ]

@@ -1,11 +1,13 @@
 """An experiment's findings as words, data, a page and a picture."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from surearm.report import analyst, charts, headline, markdown, wording
+from surearm.report import analyst, charts, headline, markdown, readout, wording
 from surearm.report.document import Document
-from surearm.report.findings import Findings
+from surearm.report.findings import ArmResult, Breakdown, Findings
 from surearm.report.reportable import Reportable
+from surearm.stats.intervals import Estimate
 
 
 class Result(Findings, Reportable):
@@ -20,6 +22,16 @@ class Result(Findings, Reportable):
     def details(self) -> str:
         """The probabilities and the bar behind the verdict, for an analyst."""
         return analyst.details(self)
+
+    @property
+    def also(self) -> dict[str, dict[str, Estimate]]:
+        """For each further metric, each arm's change from the control, or its mean without one."""
+        return readout.figures(self, self.by_metric)
+
+    @property
+    def segments(self) -> dict[str, dict[str, Estimate]]:
+        """For each segment, each arm's lift on the outcome, or its mean without a control."""
+        return readout.figures(self, self.by_segment)
 
     def records(self) -> list[dict[str, Any]]:
         lifts = ("lift", "lift_low", "lift_high") if self.design.control is not None else ()
@@ -56,6 +68,8 @@ class Result(Findings, Reportable):
             "passed": list(self.passed),
             "interval": self.interval and self.interval.to_dict(),
             "guardrails": [each.to_dict() for each in self.guardrails],
+            "also": self._breakdowns(self.by_metric),
+            "segments": self._breakdowns(self.by_segment),
             "joined": list(self.joined),
             "restated": list(self.restated),
             "lift": self.lift and self.lift.to_dict(),
@@ -64,6 +78,14 @@ class Result(Findings, Reportable):
             "arms": self.records(),
             "design": self.design.to_dict(),
         }
+
+    def _breakdowns(self, found: Sequence[Breakdown]) -> dict[str, dict[str, Any]]:
+        def record(row: ArmResult, estimate: Estimate) -> dict[str, Any]:
+            relative = row.relative_lift and row.relative_lift.to_dict()
+            return estimate.to_dict() | {"count": row.n, "mean": row.mean, "relative": relative}
+
+        figures = readout.figures(self, found)
+        return {x.name: {arm: record(x.rows[arm], each) for arm, each in figures[x.name].items()} for x in found}
 
     def markdown(self, *, details: bool = False) -> str:
         """The summary for a pull request's comment."""

@@ -4,7 +4,7 @@ import math
 
 from surearm.display import counted, labelled, paragraph, table
 from surearm.metric import Metric
-from surearm.report import race, scales
+from surearm.report import race, readout, scales
 from surearm.report.arms import rows
 from surearm.report.designs import amount, limit, metric_name, sought
 from surearm.report.effects import all_claims, effect, leads, oriented, tested
@@ -30,6 +30,7 @@ def text(result: Findings, most: int = _SHOWN) -> str:
         *(paragraph(f"Warning: {warning}") for warning in result.warnings),
         labelled(summary(result)),
         arms,
+        *(f"{paragraph(title)}:\n{table(cells)}" for title, _, cells in readout.tables(result)),
     ]
     return "\n\n".join(filter(None, blocks))
 

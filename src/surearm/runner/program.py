@@ -63,9 +63,9 @@ class Reader:
     """Turns a program's output into an observation. It sees every output, so it notices mixed units."""
 
     def __init__(self, design: Design, pattern: str | None) -> None:
-        questions, self._columns = design.questions, design.columns
-        self._optional = {name for each in questions for name in each.metric.covariates}
-        self._units = {each.metric.name: each.metric.unit for each in questions if each.metric.unit}
+        questions, self._columns, self._labels = design.questions, design.all_columns, design.labels
+        self._optional = {*self._columns} - {name for each in questions for name in (each.metric.name, each.metric.per)}
+        self._units = {each.name: each.unit for each in design.metrics if each.unit}
         self._binary = {each.metric.name for each in questions if each.binary and each.metric.per is None}
         # Where less is better, a program that says "failed" has not scored a splendid 0.
         self._worded = self._binary | {each.metric.name for each in questions if each.sign > 0 and not each.metric.unit}
@@ -78,9 +78,12 @@ class Reader:
             groups = " and ".join(f"(?P<{name}>...)" for name in self._columns)
             raise InputError(f"the experiment has several columns, so the pattern needs the groups {groups}")
 
-    def __call__(self, output: str) -> float | dict[str, float]:
+    def __call__(self, output: str) -> Any:
         texts = self._matched(self._pattern, output) if self._pattern else self._printed(output)
-        values = {name: self._value(name, texts.get(name), last_line(output)) for name in self._columns}
+        values: dict[str, Any] = {
+            name: texts.get(name) if name in self._labels else self._value(name, texts.get(name), last_line(output))
+            for name in self._columns
+        }
         return values if len(values) > 1 else values[self._columns[0]]
 
     def _printed(self, output: str) -> dict[str, str]:

@@ -37,6 +37,8 @@ def simulate_world(
     notes: Iterable[str] = (),
 ) -> Simulation:
     """Run the design in a world, against its calibrated bar unless another is given."""
+    if design.cluster is not None:
+        raise InputError("a simulation draws items independently: leave out cluster, and take each cluster as one item")
     seed, notes = checks.whole("seed", seed, 0, 2**63 - 1), [*design.notes, *notes]
     count = affordable_reps(design, 1_000) if reps is None else checks.whole("reps", reps, 1, MAX_REPS)
     thrifty = reps is None and count < USUAL_REPS

@@ -236,12 +236,12 @@ def _given_columns(design: Design, arm: Any, given: Any) -> tuple[Columns, Vecto
     if isinstance(given, Mapping) and not any(isinstance(key, str) for key in given):
         values = design.metric.transform(checks.numbers(name, list(given)))
         return {design.metric.name: values}, checks.numbers(name, list(given.values()))
-    return design.checked_columns(name, given), None
+    return design.bare.checked_columns(name, given), None
 
 
 def _table_columns(design: Design, data: Any) -> dict[str, tuple[Columns, Vector | None]]:
     if not isinstance(data, tables.Table):
-        data = tables.read_table(data, keep_values=True, **design.reading)
+        data = tables.read_table(data, keep_values=True, **design.bare.reading)
     parts: dict[str, list[tables.Group]] = {}
     for group in data.groups:
         if group.values is None:

@@ -76,7 +76,9 @@ def check_ranges(rows: Rows, counts: Collection[Role]) -> None:
             rows.refuse(role, values < 0, "is negative")
         if whole:
             why = (
-                "for a thousands mark, see --decimal" if role in WHOLE else "in summaries a guardrail counts successes"
+                "for a thousands mark, see --decimal"
+                if role in WHOLE
+                else "in summaries any other metric counts successes"
             )
             rows.refuse(role, np.floor(values) < values, f"is not a whole number ({why})")
             rows.refuse(role, values > numbers["count"], f"is more than {shown(rows.heading('count'))}")

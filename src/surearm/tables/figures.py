@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from surearm.errors import InputError
-from surearm.stats.moments import Moments, Summary
+from surearm.readout import Parts
+from surearm.stats.moments import Summary
 
-type Figures = tuple[Moments, ...]  # of one arm's observations: the outcome's, then each guardrail's
+type Figures = tuple[Any, ...]  # an arm's `Moments` of the outcome and of each guardrail; then perhaps its `Parts`
 
 
 def size(figures: Iterable[Figures]) -> int:
@@ -17,7 +18,7 @@ def size(figures: Iterable[Figures]) -> int:
 
 
 def merged(one: Figures, other: Figures) -> Figures:
-    return tuple(a.merge(b) for a, b in zip(one, other, strict=True))  # type: ignore[arg-type]
+    return tuple(a.merge(b) for a, b in zip(one, other, strict=True))
 
 
 def merged_by[K](pairs: Iterable[tuple[K, Figures]]) -> dict[K, Figures]:
@@ -39,7 +40,9 @@ def moments_of(fingerprint: Mapping[str, Any]) -> dict[tuple[str, str], Figures]
 def same(one: Figures, other: Figures) -> bool:
     """Whether two figures are the same, but for the order in which they were summed."""
 
-    def alike(a: Moments, b: Moments) -> bool:
+    def alike(a: Any, b: Any) -> bool:
+        if isinstance(a, Parts):
+            return all(x.keys() == y.keys() and all(alike(x[k], y[k]) for k in x) for x, y in zip(a, b, strict=True))
         scale = np.sqrt(np.nan_to_num(np.max(np.abs(a.m2))) / a.n)
         means = np.allclose(a.mean, b.mean, 1e-12, 1e-9 * scale)
         return bool(a.n == b.n and means and np.allclose(a.m2, b.m2, 1e-7, 1e-9 * a.n * scale**2, equal_nan=True))
@@ -52,7 +55,15 @@ def since(before: Figures, total: Figures, binary: Sequence[bool]) -> Figures:
     was, now = before[0].n, total[0].n
     if now < was:
         raise InputError(f"its running total of {now:,} is under the {was:,} observations already told")
-    return tuple(map(_since, before, total, binary, strict=True))
+    claimed = map(_since, before, total, binary, strict=False)
+    return (*claimed, *map(_parts_since, before[len(binary) :], total[len(binary) :], strict=True))
+
+
+def _parts_since(before: Parts, total: Parts) -> Parts:
+    for mine, theirs in zip(before, total, strict=True):
+        for name in (name for name in mine if name not in theirs or theirs[name].n < mine[name].n):
+            raise InputError(f"its running total for {name!r} is under what was already told")
+    return before.combined(total, lambda was, now: _since(was, now, False))
 
 
 def _since(before: Any, total: Any, binary: bool) -> Any:

@@ -5,15 +5,16 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS, MAX_BUDGET
 from surearm.metric import Metric
+from surearm.readout import Parts, Readout, as_labels
 from surearm.stats.blocks import Level
-from surearm.stats.moments import Summary, summarise_groups
+from surearm.stats.moments import Moments, Summary, summarise_groups
 from surearm.tables.columns import runs
 from surearm.tables.figures import merged
 from surearm.tables.grid import MAX_GROUPS, Floats, Ints, check_size, not_zero_one
@@ -63,15 +64,14 @@ def merge_repeats(rows: Rows, binary: Collection[Role], covariates: Collection[R
     for role in list(rows.numbers):
         values = rows.numbers.pop(role)
         if users and role in binary:
-            rows.refuse(role, not_zero_one(values), "is not 0 or 1, as the Bernoulli model needs")
+            rows.refuse(role, not_zero_one(values) & ~np.isnan(values), "is not 0 or 1, as the Bernoulli model needs")
         values = values[order]
-        if users and role not in covariates:
-            reduced[role] = (np.maximum if role in binary else np.add).reduceat(values, starts)
-        else:
-            known = ~np.isnan(values)
-            values[~known] = 0
-            with np.errstate(invalid="ignore"):
-                reduced[role] = np.add.reduceat(values, starts) / np.add.reduceat(known, starts, dtype=np.int32)
+        known = ~np.isnan(values)
+        values[~known] = 0
+        counts = np.add.reduceat(known, starts, dtype=np.int32)
+        totals = (np.maximum if role in binary else np.add).reduceat(values, starts)
+        with np.errstate(invalid="ignore"):
+            reduced[role] = totals / (counts > 0 if users and role not in covariates else counts)
     order = np.argsort(first)
     rows.keep(first[order])
     rows.numbers = {role: values[order] for role, values in reduced.items()}
@@ -144,22 +144,31 @@ def transform(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role]) 
             if metric.log:
                 rows.refuse(roles[name], values <= 0, "is not above 0, as a geometric mean (--log) needs")
             if share := metric.percentile:
-                cap = np.percentile(values, share, weights=rows.numbers.get("count"), method="inverted_cdf")
-                if cap == values.min():
+                cap = np.nanpercentile(values, share, weights=rows.numbers.get("count"), method="inverted_cdf")
+                if cap == np.nanmin(values):
                     raise InputError(f"{share:g}% of {shown(name)} is {cap:g}, so that cap leaves nothing: raise it")
                 settled[name] = dataclasses.replace(metric, cap=float(cap))
             rows.numbers[roles[name]] = settled[name].transform(values)
     return [dataclasses.replace(metric, cap=settled[metric.name].cap) for metric in metrics]
 
 
-def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], keep_values: bool) -> list[Group]:
-    """`roles` gives the role of each column that the metrics name."""
+class Grouping(NamedTuple):
+    """`roles` has the role of each column of numbers that is named, and `labels` that of each column of text."""
+
+    metrics: Sequence[Metric]
+    roles: Mapping[str, Role]
+    readout: Readout | None
+    labels: Mapping[str, Role]
+    keep_values: bool
+
+
+def group_rows(rows: Rows, how: Grouping) -> list[Group]:
     step = max(PIECE, 1000 * len(rows.labels["arm"]) * len(rows.labels.get("round", [""])))
-    step = len(rows) if keep_values or "item" in rows.codes or "count" in rows.numbers else step
+    step = len(rows) if how.keep_values or "item" in rows.codes or "count" in rows.numbers else step
     pieces = [rows.piece(slice(at, at + step)) for at in range(0, len(rows), step)]
     found: dict[tuple[str | None, str], Group] = {}
     with ThreadPoolExecutor(2) as pool:
-        for new in chain.from_iterable(pool.map(lambda piece: _groups(piece, metrics, roles, keep_values), pieces)):
+        for new in chain.from_iterable(pool.map(lambda piece: _groups(piece, how), pieces)):
             if (old := found.setdefault((new.round, new.arm), new)) is not new:
                 found[new.round, new.arm] = old._replace(
                     summary=old.summary.merge(new.summary),
@@ -171,7 +180,8 @@ def group_rows(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role],
     return sorted(found.values(), key=lambda group: ranks.get(group.round or "", 0))
 
 
-def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], keep_values: bool) -> list[Group]:
+def _groups(rows: Rows, how: Grouping) -> list[Group]:
+    metrics, roles, readout, labels, keep_values = how
     measure, arms, when = rows.measure, rows.codes["arm"], rows.codes.get("round")
     order, starts = runs(arms if when is None else when * np.int64(len(rows.labels["arm"])) + arms)
     check_size(len(starts), MAX_GROUPS, "pairs of round and arm")
@@ -182,7 +192,19 @@ def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], ke
     def columns(span: slice) -> dict[str, Floats]:
         return {name: numbers[role][span] for name, role in roles.items()}
 
-    moments = [[m.moments(columns(s)) for s in spans] if m.derived else summaries[roles[m.name]] for m in metrics]
+    def parts(readout: Readout, span: slice) -> Parts:
+        def summarise(metric: Metric, taken: Ints) -> Moments:
+            if metric.derived:
+                return metric.moments({name: numbers[roles[name]][span][taken] for name in metric.columns})
+            return _summaries({role: x[span][taken] for role, x in numbers.items()}, roles[metric.name], starts[:1])[0]
+
+        codes = {name: rows.codes[role][order[span]] for name, role in labels.items()}
+        return readout.moments(columns(span) | codes, readout.by and rows.labels[labels[readout.by]], summarise)
+
+    moments: list[Sequence[Any]] = [
+        [m.moments(columns(s)) for s in spans] if m.derived else summaries[roles[m.name]] for m in metrics
+    ]
+    moments += [[parts(readout, span) for span in spans]] if readout and "item" not in rows.codes else []
     names, places = rows.labels_at("arm", first), rows.lines_at(first)
     rounds = [None] * len(first) if when is None else rows.labels_at("round", first)
     odd = _first_nonbinary(rows, numbers, order, spans)
@@ -193,6 +215,7 @@ def _groups(rows: Rows, metrics: Sequence[Metric], roles: Mapping[str, Role], ke
         if measure == "value" and (keep_values or "item" in rows.codes):
             counts = numbers["count"][span] if "count" in numbers else np.ones(summary.n)
             kept = {"values": numbers["value"][span], "counts": counts.astype(np.int64), "columns": columns(span)}
+            kept["columns"] |= {name: as_labels(rows.labels_at(role, order[span])) for name, role in labels.items()}
             kept["items"] = tuple(rows.labels_at("item", order[span])) if "item" in rows.codes else None
         elif measure == "successes" and keep_values:
             wins = int(numbers["successes"][span].sum())

@@ -6,10 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+lazy import numpy as np
+
 from surearm.errors import InputError
 from surearm.limits import MAX_ARMS
 from surearm.metric import Metric
 from surearm.quantities import parse_quantity
+from surearm.readout import Readout
 from surearm.tables.grid import Grid, check_size, not_zero_one
 from surearm.tables.layout import (
     FOUND,
@@ -71,6 +74,9 @@ class Reading:
     blank_as_zero: bool = False
     # What a design needs of them.
     metrics: Sequence[Metric] = ()  # the outcome and then the guardrails
+    also: Sequence[Metric] = ()  # these two are only reported, so a row may lack them
+    by: str | None = None
+    item_cluster: str | None = None  # kept beside each item, where `cluster` merges the items
     binary: Collection[str] = ()  # the metrics that are 0 or 1
     maybe_binary: Collection[str] = ()  # and those that count as such if every row is
     unit: str | None = None
@@ -81,14 +87,18 @@ class Reading:
 def read_table(source: object, **options: Any) -> Table:
     """Read a path, "-" for standard input, or a data frame. The options are the fields of `Reading`."""
     how, opened = Reading(source, **options), Source(source)
-    metrics = list(how.metrics) or [Metric()]
+    claimed = list(how.metrics) or [Metric()]
+    metrics = [*claimed, *how.also]
     with opened.named():
         data, role_of, settings, stated_error = _collect(how, opened, metrics)
         covariates = {role_of[name] for m in metrics for name in m.covariates}
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
         categories = {x: role for x, role in role_of.items() if role in covariates and rows.as_categories(data, role)}
         checks.settle_words(data, _meanings(how.words).values())
-        left_out = checks.drop_missing(data, covariates, how.blank_as_zero, bool(how.skip_missing))
+        reported = {role_of[name] for m in how.also for name in m.columns} - covariates
+        reported -= {role_of[name] for m in claimed for name in m.columns}
+        optional = covariates if how.blank_as_zero else covariates | reported
+        left_out = checks.drop_missing(data, optional, how.blank_as_zero, bool(how.skip_missing))
         wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: how.unit or metrics[0].unit}
         unit = units.convert_units(
             data, wanted, covariates - {*categories.values()}, how.value_unit or units.of_tool(data)
@@ -111,7 +121,8 @@ def read_table(source: object, **options: Any) -> Table:
             pooling.refuse_overlap(data)
         identity, crossed = Identity(opened, data, settings), 0
         if "user" in data.layout and len(data):
-            flags = [x for x in how.maybe_binary if not not_zero_one(data.numbers[role_of[x]]).any()]
+            flags = [*how.maybe_binary, *(m.name for m in how.also if role_of[m.name] in reported and not m.per)]
+            flags = [x for x in flags if not not_zero_one(np.nan_to_num(data.numbers[role_of[x]])).any()]
             either = {role_of[name] for name in (*how.binary, *flags) if name in role_of}
             crossed = groups.merge_repeats(data, either, covariates)
         metrics = groups.transform(data, metrics, role_of)
@@ -124,8 +135,11 @@ def read_table(source: object, **options: Any) -> Table:
         for role in categories.values() if len(data) else ():
             groups.encode_categories(data, role)
         if "cluster" in data.layout and len(data):
-            groups.merge_clusters(data, not (how.user or any(m.derived for m in metrics)))
-        found = groups.group_rows(data, metrics, role_of, how.keep_values) if len(data) else []
+            groups.merge_clusters(data, not (how.user or any(m.derived for m in claimed)))
+        readout = Readout(metrics[0], tuple(metrics[len(claimed) :]), how.by) if how.also or how.by else None
+        labels = {name: Extra("label", column(data.grid.header, name, "by")) for name in _labels(how)}
+        grouping = groups.Grouping(metrics[: len(claimed)], role_of, readout, labels, how.keep_values)
+        found = groups.group_rows(data, grouping) if len(data) else []
     notes = (*data.notes, *_alike(found))
     return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels)
 
@@ -141,7 +155,7 @@ def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.
     roles = Roles(named | {"round": how.round_column or None}, outcome)
     needed = [name for name in dict.fromkeys(name for m in metrics for name in m.columns) if name != outcome]
     others = [*needed, *_names(how.pool), *(name for name, _, _ in conditions)]
-    others += _names(how.item)
+    others += [*_names(how.item), *_labels(how)]
     grids = opened.grids(how.sheet, (roles.outcomes, [*roles.named.values(), *others]))
     grid = find_header(grids, roles.rank, "Choose one with --sheet")
     parts: list[int] = []
@@ -159,10 +173,11 @@ def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.
     layout |= {role: role.column for role in numbers.values()}
     if stated_error := "sem" in layout:  # it is read as a spread, and scaled once the counts are known
         layout["sd"] = layout.pop("sem")
-    used = {*layout.values(), *parts, *_columns(grid, how.pool, "pool")}
+    used = {*layout.values(), *parts, *_columns(grid, how.pool, "pool"), *_columns(grid, how.item_cluster, "cluster")}
     unused = [index for index in range(len(grid.header)) if index not in used]
     watched = pooling.declared(grid.header, layout, unused, how.count is not None)
     layout |= {role: role.column for role in (*watched, *(Extra("where", index) for index, _, _ in tests))}
+    layout |= {Extra("label", index): index for index in _columns(grid, _labels(how), "by")}
 
     data = rows.collect(grid, layout, how.decimal, meanings, how.by_day, unused=unused)
     data.notes += notes
@@ -170,6 +185,10 @@ def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.
     totals.drop_totals(data, rows.select(data, tests))
     pooling.refuse_declared(data)
     return data, {outcome: data.measure, **numbers}, settings, stated_error
+
+
+def _labels(how: Reading) -> list[str]:
+    return [name for name in (how.by, how.item_cluster) if name is not None]
 
 
 def _columns(grid: Grid, names: str | Sequence[str] | None, option: str) -> list[int]:

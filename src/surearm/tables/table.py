@@ -45,7 +45,7 @@ class Table:
     unit: the unit that the outcome is in, if that is known.
     crossed: how many users were seen in more than one arm.
     notes: what the reader decided that the user should hear of.
-    metrics: as they were asked for, with a percentile cap as its value.
+    metrics: as they were asked for, the further ones last, with a percentile cap as its value.
     levels: of a geometric mean over items, what the runs of each show, by arm and item.
     categories: the covariates that hold categories.
     rows, roles: the observations behind the groups, and the role there of each column that the metrics name.

@@ -49,7 +49,7 @@ def _null_world(design: Design, question: Question) -> NullWorld:
     alike = getattr(model, "sigma", None) and not (question.relative or design.guardrails)
     if question.controlled and not (question.paired or alike):
         model, sigma = Gaussian(), [1.0] * (arms - 1) + [1e-3]
-    null = design.replace(
+    null = design.bare.replace(
         arms=arms,
         control=None if design.control is None else str(arms - 1),
         costs=design.costs and {str(row): design.price(arm) for arm, row in design.rows.items()},

@@ -162,7 +162,7 @@ def null_worlds(design: Design) -> list[NullWorld]:
     """
     k, worlds = len(design.contenders), []
     budget = min(design.required_budget, design.opening_cost * (design.item_count or math.inf))
-    null = design.replace(
+    null = design.bare.replace(
         arms=len(design.arms),
         budget=budget,
         control=None if design.control is None else k,

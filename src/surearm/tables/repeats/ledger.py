@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from surearm.metric import Metric
+from surearm.readout import Readout
 from surearm.tables.figures import Figures
 
 type Cell = tuple[int, str]  # a round and an arm
@@ -23,7 +24,7 @@ class Held(NamedTuple):
     arm: str
     figures: Figures
     items: Sequence[str] | None
-    values: Sequence[Sequence[float]] | None  # of each metric, by item
+    values: Sequence[Sequence[Any]] | None  # of each metric, by item
 
     @property
     def cell(self) -> Cell:
@@ -33,7 +34,7 @@ class Held(NamedTuple):
 class Terms(NamedTuple):
     """Of the design. `find` gives the arm that a table's name stands for."""
 
-    metrics: Sequence[Metric]
+    metrics: Sequence[Metric | Readout]
     binary: Sequence[bool]
     daily: bool
     by_user: bool

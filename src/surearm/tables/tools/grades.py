@@ -18,7 +18,8 @@ def read_grades(results: Results, metrics: Sequence[Metric], **options: Any) -> 
     records, outcome = results.records, metrics[0].name
     columns = {name: [record[name] for record in records] for name in ("arm", "item")}
     columns[outcome] = [None if record["failed"] else record.get(record["value field"]) for record in records]
-    for name in {name for metric in metrics for name in metric.columns} - {outcome}:
+    named = {name for metric in (*metrics, *options.get("also", ())) for name in metric.columns}
+    for name in filter(None, {*named, options.get("by")} - {outcome}):
         field = results.field(name)
         columns[name] = [record.get(field) for record in records]
     cases = {(record["arm"], record["item"], record["file"]) for record in records}
