@@ -14,7 +14,7 @@ from surearm.tables.columns import BAD, EMPTY, WORD, Numbers, array, arrow, dist
 from surearm.tables.grid import Column, Floats, Grid, Ints
 from surearm.tables.rounds import CLOCK, days, order_rounds
 
-SAMPLE = 1 << 18  # rows
+SAMPLE = 1 << 17  # rows
 _SEED = 0x9E3779B97F4A7C15  # none that the table itself may have been drawn with
 _JUDGED = 200  # distinct values, which tell what kind of column it is
 
