@@ -43,7 +43,7 @@ WEEKEND = np.array([-0.4] * 5 + [1.0] * 2)  # adds up to 0
 
 @dataclass(frozen=True)
 class Case:
-    """`use` is how a live run departs from the simulator."""
+    """`use` is how a live run departs from the simulator. Under `log`, the outcome's `data` are logarithms."""
 
     seed: int
     design: sa.Design
@@ -101,18 +101,27 @@ class Case:
         claims = [beyond for _, beyond in self.truth[not question.binding :]]
         least = {arm: min((beyond[arm] for beyond in claims), default=1) for arm in arms}
         side, behind = 1 if question.controlled else question.sign, self.behind.get(result.arm, 0)
+        bound = result.bound if result.bound is None else _scored(self.design.outcome, result.bound)
+        most = result.behind and -_scored(self.design.stated_rivalry, -result.behind)
+        within = -self.design.rivalry.target if self.design.rivalry else 0
         best = [arm for arm, gap in self.behind.items() if gap == 0]
         return {
-            "certificate": result.certified and (least[result.arm] < 1e-9 or behind > self.design.within + 1e-9),
-            "bound": result.bound is not None and side * (result.bound - self.truth[0][0][result.arm]) > 1e-9,
-            "behind": result.behind is not None and behind > result.behind + 1e-9,
+            "certificate": result.certified and (least[result.arm] < 1e-9 or behind > within + 1e-9),
+            "bound": result.bound is not None and side * (bound - self.truth[0][0][result.arm]) > 1e-9,
+            "behind": result.behind is not None and behind > most + 1e-9,
             "contenders": bool(best and result.arm) and not set(best) & set(result.contenders),
             "passed": any(least[arm] < 1e-9 for arm in result.passed),
             "rejection": result.decision == "rejected" and max(least.values()) > -1e-9,
         }
 
+    @cached_property
+    def measured(self):
+        if not self.design.metric.log:
+            return self.data
+        return {arm: columns | {"value": np.exp(columns["value"])} for arm, columns in self.data.items()}
+
     def simulated(self, runs, seed):
-        return sa.replay(self.design, self.data, runs, seed, workers=1).certified_false.value
+        return sa.replay(self.design, self.measured, runs, seed, workers=1).certified_false.value
 
     def live(self, rng):
         """Return one run's result, and whether its shape has a rare bad value that never came up."""
@@ -122,7 +131,7 @@ class Case:
         def draw(arm, wanted):
             rows = test_set[wanted] if design.items else rng.integers(ROWS, size=wanted)
             seen.append(self.data[arm]["value"][rows])
-            return {name: values[rows] for name, values in self.data[arm].items()}
+            return {name: values[rows] for name, values in self.measured[arm].items()}
 
         if self.use == "run, correlated noise":
             result = _with_correlated_noise(design, draw, self.data, rng)
@@ -131,6 +140,10 @@ class Case:
         else:
             result = _by_hand(design, draw, self, rng)
         return result, self.rare and not RARE[self.shape](np.concatenate(seen)).any()
+
+
+def _scored(question, figure):
+    return question._replace(target=figure).scored.target
 
 
 def _by_hand(design, draw, case, rng):
@@ -184,6 +197,7 @@ def _analyzed(design, draw):
     asked = {
         name: getattr(design, name) for name in ("goal", "within", "direction", "control", "relative", "guardrails")
     }
+    asked["metric"] = design.metric
     asked["target"] = design.target if design.has_target else None
     model = None if design.model == sa.Gaussian() else design.model
     return sa.analyze(pa.table(columns), model=model, item="item" if design.items else None, **asked)
@@ -267,4 +281,18 @@ def drawn(seed):
             if swapped:
                 columns["value"] = _population(shape, limit + 3 * sign * effect, sign, orders[i], spreads[i])
     design = sa.Design(len(means), seed=seed, **options)
-    return Case(seed, design, shape, layout, _use(rng, design, shape), data)
+    use = _use(rng, design, shape)
+    if design.stop_early and rng.random() < 0.15:
+        design = design.replace(max_arms=len(means) + 4)
+    shifted = use in ("run, correlated noise", "better at weekends")
+    if shape in ("normal", "Student-t", "ratings") and not (design.relative or shifted) and rng.random() < 0.4:
+        design = _geometric(design)
+    return Case(seed, design, shape, layout, use, data)
+
+
+def _geometric(design):
+    """The same question, asked of values whose logarithms are the data."""
+    metric = sa.Metric(log=True)
+    target = design.question._replace(metric=metric).unscored(design.target) if design.has_target else None
+    within = -design.rivalry._replace(metric=metric).unscored(-design.within) if design.rivalry else 0
+    return design.replace(metric=metric, target=target, within=within) if within < 1 else design
