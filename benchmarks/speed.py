@@ -1,8 +1,9 @@
-"""Six commands beside an older checkout: python benchmarks/speed.py CHECKOUT [ROW ...], with rows from 1 to 6.
+"""Whole commands, warm, with their default options: python benchmarks/speed.py [CHECKOUT].
 
-CHECKOUT is a folder made by `git worktree add CHECKOUT 2ac259e`. All six take it about seven minutes, five in the last.
+With another checkout, such as one made by `git worktree add`, the two take turns.
 """
 
+import json
 import statistics
 import sys
 import tempfile
@@ -12,46 +13,56 @@ import numpy as np
 from measure import header, process, row
 
 HERE = Path(__file__).resolve().parents[1]
-RATINGS = "ratings.csv"
+GRADES = HERE.parent / "shared" / "data" / "mmlu_pro.parquet"
+PAIRED = "--item item --control Yi-34B"
 COMMANDS = [
-    ["plan", "2 of 100 arms are 0.1 better, the rest 0.05 worse"],
-    ["plan", "--effect", "0.1", "--arms", "40"],
-    ["plan", "--effect", "0.1", "--arms", "1000"],
-    ["compare", "--means", "0.1,-0.1x999", "--budget", "100000"],
-    ["replay", RATINGS, "--count", "count", "--target", "1.6", "--budget", "200000"],
-    ["compare", "--means", "0.1,-0.1x9999", "--budget", "1000000"],
+    "compare --means 0.12x2,-0.15x398 --budget 40000",
+    "plan --effect 0.2 --arms 12",
+    "plan --effect 0.2 --arms 30 --goal best --within 0.05",
+    f"replay mmlu_pro.parquet {PAIRED} --budget 3000",
+    f"analyze mmlu_pro.parquet {PAIRED}",
+    "analyze two_rows.csv --control old",
+    "analyze million_rows.jsonl --control old",
 ]
 
 
-def write_ratings(path, arms=4_500):
-    """Ratings from 1 to 3 as a caption contest gets them: most arms are poor, and a few average over 1.6."""
-    rng = np.random.default_rng(0)
-    appeal = rng.beta(4, 24, arms)
-    counts = [rng.multinomial(rng.integers(50, 500), [(1 - p) ** 2, 2 * p * (1 - p), p**2]) for p in appeal]
-    lines = [f"caption {arm},{value + 1},{n}" for arm, each in enumerate(counts) for value, n in enumerate(each)]
-    path.write_text("\n".join(["arm,value,count", *lines]))
+def write_tables(folder):
+    (folder / GRADES.name).symlink_to(GRADES)
+    (folder / "two_rows.csv").write_text("arm,n,successes\nold,5000,200\nnew,5000,275\n")
+    values = np.random.default_rng(0).normal(10, 2, 1_000_000).round(3).tolist()
+    lines = (json.dumps({"arm": ("old", "new")[i % 2], "value": value}) for i, value in enumerate(values))
+    (folder / "million_rows.jsonl").write_text("\n".join(lines))
 
 
-def seconds(checkout, command):
-    """After a small run of the same command, which compiles what it needs."""
-    launch = sys.executable, "-m", "surearm", *command
-    process(*launch, "--false-rate", "none", "--reps", "100", PYTHONPATH=str(checkout / "src"))
-    return process(*launch, PYTHONPATH=str(checkout / "src"))[0]
+def seconds(checkouts, words):
+    """The least of three runs, of which the first may compile. A checkout that lacks an option is left out."""
+    found = {}
+    for checkout in checkouts * 3:
+        try:
+            took = process(sys.executable, "-m", "surearm", *words, PYTHONPATH=str(checkout / "src"))[0]
+        except RuntimeError:
+            if checkout == HERE:
+                raise
+            continue
+        found[checkout] = min(took, found.get(checkout, took))
+    return list(found.values())
 
 
 def main():
-    if len(sys.argv) < 2 or not (Path(sys.argv[1]) / "src" / "surearm").is_dir():
-        sys.exit(__doc__)
-    ratios = []
-    header("command", "seconds before", "seconds now", "faster by")
-    with tempfile.TemporaryDirectory() as folder:
-        write_ratings(Path(folder, RATINGS))
-        for command in [COMMANDS[int(number) - 1] for number in sys.argv[2:]] or COMMANDS:
-            given = [Path(folder, word) if word == RATINGS else word for word in command]
-            before, now = (seconds(checkout, given) for checkout in (Path(sys.argv[1]).resolve(), HERE))
-            ratios.append(before / now)
-            row(f"`{' '.join(command)}`", f"{before:.1f}", f"{now:.1f}", f"{ratios[-1]:.1f}x")
-    row("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}x")
+    checkouts, ratios = [HERE, *(Path(each).resolve() for each in sys.argv[1:2])], []
+    header("command", "seconds", *["the other's", "faster by"] * (len(checkouts) - 1))
+    with tempfile.TemporaryDirectory() as name:
+        write_tables(folder := Path(name))
+        for command in COMMANDS:
+            ours, *theirs = seconds(checkouts, [folder / x if (folder / x).exists() else x for x in command.split()])
+            ratios += [each / ours for each in theirs]
+            row(
+                f"`{command}`",
+                f"{ours:.1f}",
+                *(cell for each in theirs for cell in (f"{each:.1f}", f"{each / ours:.2f}x")),
+            )
+    if ratios:
+        print(f"\ngeometric mean: {statistics.geometric_mean(ratios):.2f}x")
 
 
 if __name__ == "__main__":
