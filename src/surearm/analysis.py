@@ -18,6 +18,7 @@ from surearm.core.contrast import is_zero_one
 from surearm.design import Design, Guardrail, checked_guardrails, further_metrics
 from surearm.errors import InputError
 from surearm.experiment import ingest
+from surearm.experiment.breakdowns import breakdowns
 from surearm.experiment.events import Asked, Closed, Finished, Told
 from surearm.experiment.items import Catalogue
 from surearm.experiment.journal import Journal
@@ -25,12 +26,13 @@ from surearm.experiment.status import result_of
 from surearm.metric import Metric
 from surearm.models.bernoulli import Bernoulli
 from surearm.models.gaussian import Gaussian
+from surearm.report.readout import remarks
 from surearm.report.result import Result
 from surearm.report.warnings import mismatch
 from surearm.stats.blocks import clearly_higher
 from surearm.stats.moments import Joint, Moments
 from surearm.storage.log import MemoryLog
-from surearm.tables import Table, read_table
+from surearm.tables import Group, Table, read_table
 from surearm.tables.inputs import Input, gather
 from surearm.tables.names import shown
 
@@ -97,7 +99,7 @@ def analyze(
         **asked,
         rule="uniform",
         rounds=len({group.round for group in table.groups}),
-        items=list(dict.fromkeys(item for group in table.groups for item in group.items or ())) or None,
+        items=_items(table.groups),
         metric=dataclasses.replace(table.metrics[0], unit=outcome.unit or table.unit),
         guardrails=[dataclasses.replace(g, metric=m) for g, m in zip(guardrails, table.metrics[1:], strict=False)],
         also=table.metrics[1 + len(guardrails) :],
@@ -106,7 +108,7 @@ def analyze(
     design = design.replace(budget=math.fsum(design.price(group.arm) * group.summary.n for group in table.groups))
     _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
-    result = result_of(_journal(design, table))
+    result = _result(design, table)
     doubts = [] if columns.get("cumulative") else refuse_fragile(design, table, result.decision, result.arm)
     warnings = (
         *_mismatch(design, result.counts, shares),
@@ -118,6 +120,22 @@ def analyze(
     return dataclasses.replace(
         result, design=design.replace(budget=None), warnings=warnings, started=None, updated=None
     )
+
+
+def _items(groups: Iterable[Group]) -> list[str] | None:
+    return list(dict.fromkeys(item for group in groups for item in group.items or ())) or None
+
+
+def _result(design: Design, table: Table) -> Result:
+    """A cluster that the arms share is an item, and in a segment only that part of it is."""
+    if not (table.segmented and design.items):
+        return result_of(_journal(design, table))
+    result = result_of(_journal(design.replace(by=None), table))
+    budget = math.fsum(design.price(group.arm) * group.summary.n for group in table.segmented)
+    split = design.replace(items=_items(table.segmented), budget=budget)
+    found = breakdowns(_journal(split, dataclasses.replace(table, groups=[*table.segmented])), result.arm)
+    result = dataclasses.replace(result, design=design, by_segment=found["by_segment"])
+    return dataclasses.replace(result, warnings=(*remarks(result), *result.warnings))
 
 
 def _outcome(metric: str | Metric, columns: Mapping[str, Any], **parts: Any) -> Metric:

@@ -115,3 +115,84 @@ def test_copies_within_a_cluster_count_as_one():
     by_passage = stats.ttest_1samp(gaps, 0).confidence_interval()
     assert (result.lift.high - result.lift.low) == pytest.approx(by_passage.high - by_passage.low, rel=0.05)
     assert not result.certified
+
+
+def questions(shared=True):
+    """The passages of one topic are four times as long. Each has questions of both kinds."""
+    rng = np.random.default_rng(0)
+    passage = np.arange(60).repeat([4] * 30 + [16] * 30)
+    own = {"item": range(len(passage)), "passage": passage, "topic": np.where(passage < 30, "short", "long")}
+    frame = pd.concat((pd.DataFrame({"arm": arm, **own}) for arm in ("old", "new")), ignore_index=True)
+    new = 1 * (frame.arm == "new")
+    value = rng.normal(size=(2, 60))[new, frame.passage] + new * (0.2 + frame.item % 2) + rng.normal(0, 0.3, len(new))
+    return frame.assign(value=value, kind=frame.item % 2, passage=frame.passage + 60 * new * (not shared))
+
+
+@pytest.mark.parametrize("by", ["topic", "kind"])
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_segment_of_clusters_is_what_its_rows_alone_give(by, shared):
+    frame = questions(shared).drop(columns="item")
+    result = sa.analyze(frame, control="old", cluster="passage", by=by)
+    assert result.bound == sa.analyze(frame, control="old", cluster="passage").bound
+    for label, rows in frame.groupby(by):
+        assert result.segments[str(label)]["new"].value == pytest.approx(welch(rows)[0])
+        alone = sa.analyze(rows, control="old", cluster="passage").to_dict()["arms"]
+        (new,) = (each for each in alone if each["arm"] == "new")
+        assert ends(result.segments[str(label)]["new"]) == (new["lift"], new["lift_low"], new["lift_high"])
+
+
+def test_clusters_are_told_with_their_segments():
+    frame = questions().drop(columns="item")
+    experiment = sa.Experiment(sa.Design(["old", "new"], 120, control="old", rule="uniform", rounds=1, by="kind"))
+    experiment.tell_table(frame, cluster="passage")
+    assert experiment.result().segments["1"]["new"].value == pytest.approx(welch(frame[frame.kind == 1])[0])
+
+
+def test_a_design_with_clusters_takes_the_table_that_asked_for_it():
+    frame = questions().assign(title=lambda x: "On " + x.passage.astype(str))
+    frame["value"] -= 0.4 * (frame.arm == "new")
+    design = sa.Design(["old", "new"], 1200, control="old", rule="uniform", rounds=1, items=600)
+    for options in ({}, {"cluster": "passage"}):
+        with pytest.raises(sa.InputError, match="init --cluster"):
+            sa.Experiment(design).tell_table(frame, **options)
+        assert sa.Experiment(design.replace(cluster="passage")).tell_table(frame, **options).observations == 1200
+
+
+def test_the_rows_of_an_item_need_one_segment():
+    with pytest.raises(sa.InputError, match=r"column 'kind'.* differs from an earlier row of this item"):
+        sa.analyze(questions(), control="old", item="passage", by="kind")
+
+
+@pytest.mark.parametrize("also", ["value", sa.Metric("value", per="day"), sa.Metric("day", per="value")])
+def test_a_further_metric_lifts_no_cap(also):
+    with pytest.raises(sa.InputError, match="needs a copy of that column"):
+        sa.analyze(visits(n=50), control="old", cap=11, also=also)
+
+
+def test_a_further_metric_hides_no_ramp_and_drops_no_row():
+    day = np.arange(2).repeat(500)
+    arm = np.where(np.arange(1000) % 10 < 1 + 4 * day, "new", "old")
+    ramp = pd.DataFrame({"arm": arm, "x1": day, "value": day + np.random.default_rng(0).normal(size=1000)})
+    with pytest.raises(sa.InputError, match="would not survive column 'x1'"):
+        sa.analyze(ramp, control="old", also="x1")
+    gaps = visits(n=50).assign(load=["NA", ""] * 25)
+    assert sa.analyze(gaps, control="old", also="load", blank_as_zero=True, skip_missing=True).spent == 50
+
+
+def test_a_users_clicks_are_summed_for_a_ratio():
+    frame = visits(n=400).assign(user=lambda x: x.arm + (x.index % 20).astype(str), click=lambda x: 1 * (x.value > 10))
+    found = sa.analyze(frame, target=0, user="user", also=["click", sa.Metric("click", per="day")]).also
+    old = frame[frame.arm == "old"]
+    assert found["click per day"]["old"].value == pytest.approx(old.click.sum() / old.day.sum())
+
+
+def test_running_totals_may_come_by_segment():
+    frame = visits().assign(value=lambda x: 1 * (x.value > 11))
+    days = frame.groupby(["arm", "country", "day"]).value.agg(n="size", successes="sum")
+    totals = days.groupby(["arm", "country"]).cumsum().reset_index()
+    options = {"control": "old", "cumulative": True, "round_column": "day"}
+    with pytest.raises(sa.InputError, match="segments with --by"):
+        sa.analyze(totals, **options)
+    result = sa.analyze(totals, **options, by="country")
+    assert result.spent == len(frame)
+    assert result.segments["DE"]["new"].value == pytest.approx(welch(frame[frame.country == "DE"])[0])

@@ -21,7 +21,7 @@ from surearm.stats.contrasts import Codes, Flags, Floats, centred, clustered, de
 from surearm.stats.moments import Joint
 from surearm.stats.quantiles import chance, score_beyond, sidak
 from surearm.tables import Table
-from surearm.tables.layout import Role
+from surearm.tables.layout import Extra, Role, column as place_of
 from surearm.tables.names import option, shown
 lazy from surearm.tables.rows import Rows
 lazy from surearm.tables.unused import Unused
@@ -107,10 +107,12 @@ class _Pair:
         self.design, self.rows, self.lead, self.chosen = design, rows, lead, np.flatnonzero(own | others)
         question, self.at, self.own = lead.question, (at := at[self.chosen]), (own := own[self.chosen])
         arms, rate = len(design.contenders), design.false_rate or 0.0
-        self.needed = score_beyond(rate if lead.way < 0 else min(sidak(rate, arms), rate / 2))
+        self.needed = score_beyond(min(sidak(rate, 1 if lead.way < 0 else arms), rate / 2))
         self.doubt = math.sqrt(2 * math.log(arms))  # the most that chance is likely to give one of so many arms
         self.n, values, self.m2 = _observations(rows, roles, question.metric, at, own)
         self.items = dense(rows.codes["item"][at]) if "item" in rows.codes else None
+        named = design.cluster and rows.codes.get(Extra("label", place_of(rows.grid.header, design.cluster, "")))
+        self.units = dense(named[at]) if isinstance(named, np.ndarray) else self.items  # what the bounds count as one
         within = rows.codes.get("item", rows.codes.get("round")) if lead.other else None
         self.strata = np.zeros(len(at), int) if within is None else dense(within[at])
         self.values, self.margin = question.sign * values, question.target * (1 if lead.other else question.sign)
@@ -120,6 +122,9 @@ class _Pair:
         self.fit = fit(own, self.n, self.values, self.m2, self.strata, self.margin)
         self.way = lead.way or math.copysign(1, self.fit.score)
         self.score = self.way * self.fit.score if lead.other or not question.controlled else 0.0
+        if design.cluster and self.units is not None and self.items is not None:
+            plain, robust = (np.square(np.bincount(x, self.fit.pulls)).sum() for x in (self.items, self.units))
+            self.score *= math.sqrt(plain / robust) if robust > plain else 1
 
 
 def _observations(rows: Rows, roles: Mapping[str, Role], metric: Metric, at: Codes, own: Flags) -> tuple[Floats, ...]:
@@ -258,10 +263,11 @@ class _Split:
         pair, ordered = self.pair, self.numeric and len(self.sizes) >= _MANY
         codes = np.argsort(self.column.order)[self.codes] if ordered else self.codes
         codes = np.where(np.isin(self.codes, self.column.blank), codes.max() + 1 + np.arange(len(codes)), codes)
-        if pair.items is None:
+        if pair.units is None:
             return clustered(pair.fit.pulls, pair.fit.noise, pair.n, dense(codes), ordered)
-        pulls = np.bincount(pair.items, pair.fit.pulls)[pair.items[pair.own]]
-        return clustered(pulls, np.square(pulls), pair.n[pair.own], dense(codes[pair.own]), ordered)
+        units, first = np.unique(pair.units[pair.own], return_index=True)
+        pulls = np.bincount(pair.units, pair.fit.pulls)[units]
+        return clustered(pulls, np.square(pulls), np.ones(len(units)), dense(codes[pair.own][first]), ordered)
 
     def is_suspect(self) -> bool:
         """In a sample of the rows, which no longer shows whether the arms' mixes were made the same."""
@@ -297,7 +303,9 @@ class _Split:
         if "count" in rows.layout:
             return ["a row for each of them with its mean as the value"]
         spans = "round" in rows.codes and dense(self.values, rows.codes["round"][pair.at]).max() >= len(self.sizes)
-        if not pair.lead.way and (spans or pair.design.items is not None or pair.design.model.binary):
+        if not pair.lead.way and pair.design.items is not None:
+            return [f"a new experiment, made with init {option('cluster', heading)}"]
+        if not pair.lead.way and (spans or pair.design.model.binary):
             if self.nested:
                 return [f"a new experiment with {option('user', heading)}"]
             return [f"a new experiment with these values as its --items, told with {option('item', heading)}"]

@@ -54,6 +54,8 @@ def tell_table(
     """Without a key, a table that was told before is passed over."""
     design, state, sources = journal.design, journal.state, journal.state.sources
     telling = _Telling(journal, key, ingest.digest(table.digest, cumulative), table.notes)
+    if design.items is not None and table.rows is not None and "cluster" in table.rows.layout:
+        raise InputError("the clusters of a test set are part of its design: name them with init --cluster")
     parts = dict(ingest.of_table(design, state.catalogue, table))
     metrics: list[Any] = [*(each.metric for each in design.questions), *filter(None, [design.readout])]
     binary = [each.binary for each in design.questions]

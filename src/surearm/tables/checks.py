@@ -26,7 +26,9 @@ def settle_words(rows: Rows, given: Collection[float]) -> None:
                 rows.numbers[role] = np.where(worded, np.nan, values)
 
 
-def drop_missing(rows: Rows, optional: Collection[Role], zero: bool, skip: bool | None) -> dict[str, int]:
+def drop_missing(
+    rows: Rows, optional: Collection[Role], zero: bool, skip: bool | None, reported: Collection[Role] = ()
+) -> dict[str, int]:
     """Refuse what is no number, and return how many rows of each arm lack a cell. Without options, `skip` is None."""
     absent = np.zeros(len(rows), bool)
     for role in (role for role in rows.layout if role in rows.numbers or role in (*LABELS, "user")):
@@ -40,6 +42,8 @@ def drop_missing(rows: Rows, optional: Collection[Role], zero: bool, skip: bool 
                 continue
             if zero and role != "count":
                 rows.numbers[role] = np.where(kinds == BLANK, 0.0, rows.numbers[role])
+            if role in reported:
+                continue
             empty = np.isnan(rows.numbers[role]) & (rows.numbers.get("count", 1) != 0)
             problem = "the cell is empty or marked missing"
             if (kinds == WORD)[empty][:1].any():

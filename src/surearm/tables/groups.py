@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from surearm.limits import MAX_ARMS, MAX_BUDGET
 from surearm.metric import Metric
 from surearm.readout import Parts, Readout, as_labels
 from surearm.stats.blocks import Level
+from surearm.stats.contrasts import dense
 from surearm.stats.moments import Moments, Summary, summarise_groups
 from surearm.tables.columns import runs
 from surearm.tables.figures import merged
@@ -82,6 +83,13 @@ def _arm_and_item(rows: Rows) -> Ints:
     return rows.codes["item"] * np.int64(len(rows.labels["arm"])) + rows.codes["arm"]
 
 
+def refuse_split_items(rows: Rows, roles: Collection[Role]) -> None:
+    for role in roles:
+        _, first, own = np.unique(_arm_and_item(rows), return_index=True, return_inverse=True)
+        problem = "differs from an earlier row of this item. An item's rows are averaged, so they need one value here"
+        rows.refuse(role, rows.codes[role] != rows.codes[role][first][own], problem)
+
+
 def split_rounds(rows: Rows, role: Role) -> None:
     """Make a round of each label of this role, or of each in each round, so that groups are formed within them."""
     codes, labels = rows.codes.pop(role), [f"{rows.heading(role)}={label}" for label in rows.labels[role]]
@@ -91,10 +99,28 @@ def split_rounds(rows: Rows, role: Role) -> None:
     rows.codes["round"], rows.labels["round"] = codes, labels
 
 
-def merge_clusters(rows: Rows, paired: bool) -> None:
+def group_clusters(rows: Rows, how: Grouping, paired: bool, by: Role | None) -> tuple[list[Group], list[Group]]:
+    """Return the groups, and with segments the groups in which each cluster is split by them."""
+    apart = dataclasses.replace(rows.piece(slice(None)), labels=dict(rows.labels))
+    _merge_clusters(rows, paired, None)
+    found = group_rows(rows, how)
+    if by is None:
+        return found, []
+    apart.codes["cluster"] = dense(apart.codes["cluster"], apart.codes[by])
+    apart.labels["cluster"] = list(map(str, range(apart.codes["cluster"].max() + 1)))
+    _merge_clusters(apart, paired, by)
+    segmented = group_rows(apart, how)
+    parts: dict[Any, Any] = {group[:2]: group.moments[-1] for group in segmented}
+    for at, group in enumerate(found):
+        *claimed, own = cast(Any, group.moments)
+        found[at] = group._replace(moments=(*claimed, Parts(own.also, parts[group[:2]].segments)))
+    return found, segmented
+
+
+def _merge_clusters(rows: Rows, paired: bool, by: Role | None) -> None:
     """Leave one row for each arm and cluster. If they may be `paired`, shared clusters become items.
 
-    A large cluster's distance from the overall mean is stretched, so that each of its rows still counts alike.
+    A large cluster's distance from the mean of its segment, or of all, is stretched, so that each row counts alike.
     """
     rows.codes["item"], rows.labels["item"] = rows.codes.pop("cluster"), rows.labels["cluster"]
     _, own, counts = np.unique(_arm_and_item(rows), return_inverse=True, return_counts=True)
@@ -103,31 +129,35 @@ def merge_clusters(rows: Rows, paired: bool) -> None:
         problem = "is also in another round or stratum, and a cluster must lie within one. Leave out one of the options"
         rows.refuse("cluster", rounds[own] != rows.codes["round"], problem)
     rows.numbers["size"] = counts[own].astype(float)
-    centres = {role: np.nansum(x) / max(1, np.isfinite(x).sum()) for role, x in rows.numbers.items()}
     merge_repeats(rows, (), ())
     clusters, arms, sizes = rows.codes["item"], rows.codes["arm"], rows.numbers.pop("size")
-    sharing = np.bincount(clusters)[clusters]
-    if paired and 2 * (sharing > 1).sum() > len(rows):
-        weights = np.bincount(clusters, sizes)[clusters] / sharing / sizes.mean()
+    shared, segments = np.bincount(clusters)[clusters] > 1, rows.codes[by] if by else np.zeros(len(rows), int)
+    if paired and 2 * shared.sum() > len(rows):
+        weights = _means(sizes, clusters) / _means(sizes, segments)
     else:
-        weights = sizes / (np.bincount(arms, sizes) / np.bincount(arms).clip(1))[arms]
+        weights = sizes / _means(sizes, dense(arms, segments))
         del rows.codes["item"]
-    for role, values in rows.numbers.items():
-        values += (weights - 1) * (values - centres[role])
+    for values in rows.numbers.values():
+        counted = _means(sizes * ~np.isnan(values), segments).clip(1e-300)
+        values += (weights - 1) * (values - _means(sizes * np.nan_to_num(values), segments) / counted)
+
+
+def _means(values: Floats, codes: Ints) -> Floats:
+    """For each row, the mean of the rows with its code."""
+    return np.asarray((np.bincount(codes, values) / np.bincount(codes).clip(1))[codes])
 
 
 def encode_categories(rows: Rows, role: Role) -> None:
     """Give a covariate of categories one number for each: how far its observations lie above their arm's mean."""
     categories, outcomes = np.unique(rows.codes[role], return_inverse=True)[1], rows.numbers[rows.measure]
     cells = rows.codes["arm"] + rows.codes.get("round", 0) * np.int64(len(rows.labels["arm"]))
-    cells, sizes = np.unique(cells, return_inverse=True)[1], np.bincount(categories)
-    gaps = outcomes - (np.bincount(cells, outcomes) / np.bincount(cells))[cells]
-    rows.numbers[role] = np.where(sizes < LEAST_CATEGORY, 0, np.bincount(categories, gaps) / sizes)[categories]
+    gaps = _means(outcomes - _means(outcomes, dense(cells)), categories)
+    rows.numbers[role] = np.where(np.bincount(categories)[categories] < LEAST_CATEGORY, 0, gaps)
 
 
 def item_levels(rows: Rows) -> dict[str, dict[str, Level]]:
     """By arm, the items that have several rows."""
-    order, starts = runs(rows.codes["item"] * np.int64(len(rows.labels["arm"])) + rows.codes["arm"])
+    order, starts = runs(_arm_and_item(rows))
     arms, items = (rows.labels_at(role, order[starts]) for role in ("arm", "item"))
     levels: dict[str, dict[str, Level]] = {}
     for arm, item, own in zip(arms, items, summarise_groups(rows.numbers["value"][order], starts, None), strict=True):
@@ -204,7 +234,7 @@ def _groups(rows: Rows, how: Grouping) -> list[Group]:
     moments: list[Sequence[Any]] = [
         [m.moments(columns(s)) for s in spans] if m.derived else summaries[roles[m.name]] for m in metrics
     ]
-    moments += [[parts(readout, span) for span in spans]] if readout and "item" not in rows.codes else []
+    moments += [[parts(readout, span) for span in spans]] if readout else []
     names, places = rows.labels_at("arm", first), rows.lines_at(first)
     rounds = [None] * len(first) if when is None else rows.labels_at("round", first)
     odd = _first_nonbinary(rows, numbers, order, spans)

@@ -3,7 +3,8 @@
 import inspect
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import permutations
 from typing import Any
 
 lazy import numpy as np
@@ -87,18 +88,19 @@ class Reading:
 def read_table(source: object, **options: Any) -> Table:
     """Read a path, "-" for standard input, or a data frame. The options are the fields of `Reading`."""
     how, opened = Reading(source, **options), Source(source)
+    how = replace(how, cluster=None) if how.cluster == how.item_cluster else how
     claimed = list(how.metrics) or [Metric()]
     metrics = [*claimed, *how.also]
     with opened.named():
         data, role_of, settings, stated_error = _collect(how, opened, metrics)
+        labels = {name: Extra("label", column(data.grid.header, name, "by")) for name in _labels(how)}
+        segment = labels.get(how.by or "")
         covariates = {role_of[name] for m in metrics for name in m.covariates}
         covariates -= {role_of[name] for m in metrics for name in (m.name, m.per) if name}
         categories = {x: role for x, role in role_of.items() if role in covariates and rows.as_categories(data, role)}
         checks.settle_words(data, _meanings(how.words).values())
-        reported = {role_of[name] for m in how.also for name in m.columns} - covariates
-        reported -= {role_of[name] for m in claimed for name in m.columns}
-        optional = covariates if how.blank_as_zero else covariates | reported
-        left_out = checks.drop_missing(data, optional, how.blank_as_zero, bool(how.skip_missing))
+        reported = {role_of[name] for name in _reported(how)}
+        left_out = checks.drop_missing(data, covariates, how.blank_as_zero, bool(how.skip_missing), reported)
         wanted = {role_of[m.name]: m.unit for m in metrics} | {data.measure: how.unit or metrics[0].unit}
         unit = units.convert_units(
             data, wanted, covariates - {*categories.values()}, how.value_unit or units.of_tool(data)
@@ -112,8 +114,11 @@ def read_table(source: object, **options: Any) -> Table:
         if "round" in data.layout and len(data):
             groups.rank_rounds(data, how.cumulative)
         if how.cumulative:
-            keys = [(data.codes | data.numbers)[role] for role in ("arm", "round", "value") if role in data.layout]
-            checks.refuse_repeats(data, keys, "Running totals take one row for each arm and round; see --round-column")
+            keys = [
+                (data.codes | data.numbers)[x] for x in ("arm", "round", "value", segment) if x and x in data.layout
+            ]
+            advice = "Name the rounds with --round-column, and segments with --by, or choose the rows with --where"
+            checks.refuse_repeats(data, keys, f"Running totals take one row for each arm and round. {advice}")
         groups.drop_empty(data, how.cumulative)
         if "count" not in data.layout:
             pooling.refuse_several(data)
@@ -121,7 +126,7 @@ def read_table(source: object, **options: Any) -> Table:
             pooling.refuse_overlap(data)
         identity, crossed = Identity(opened, data, settings), 0
         if "user" in data.layout and len(data):
-            flags = [*how.maybe_binary, *(m.name for m in how.also if role_of[m.name] in reported and not m.per)]
+            flags = [*how.maybe_binary, *_reported(how) - {name for m in how.also if m.per for name in m.columns}]
             flags = [x for x in flags if not not_zero_one(np.nan_to_num(data.numbers[role_of[x]])).any()]
             either = {role_of[name] for name in (*how.binary, *flags) if name in role_of}
             crossed = groups.merge_repeats(data, either, covariates)
@@ -129,19 +134,23 @@ def read_table(source: object, **options: Any) -> Table:
         levels = {}
         if "item" in data.layout and "user" not in data.layout and len(data):
             levels = groups.item_levels(data) if metrics[0].log else {}
+            groups.refuse_split_items(data, labels.values())
             groups.merge_repeats(data, (), covariates)
         if "strata" in data.layout:
             groups.split_rounds(data, "strata")
         for role in categories.values() if len(data) else ():
             groups.encode_categories(data, role)
-        if "cluster" in data.layout and len(data):
-            groups.merge_clusters(data, not (how.user or any(m.derived for m in claimed)))
         readout = Readout(metrics[0], tuple(metrics[len(claimed) :]), how.by) if how.also or how.by else None
-        labels = {name: Extra("label", column(data.grid.header, name, "by")) for name in _labels(how)}
         grouping = groups.Grouping(metrics[: len(claimed)], role_of, readout, labels, how.keep_values)
-        found = groups.group_rows(data, grouping) if len(data) else []
+        found: list[Group] = []
+        apart: list[Group] = []
+        if "cluster" in data.layout and len(data):
+            paired = not (how.user or any(m.derived for m in claimed))
+            found, apart = groups.group_clusters(data, grouping, paired, segment)
+        elif len(data):
+            found = groups.group_rows(data, grouping)
     notes = (*data.notes, *_alike(found))
-    return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels)
+    return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels, apart)
 
 
 # So that help() and notebooks list the options.
@@ -173,7 +182,9 @@ def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.
     layout |= {role: role.column for role in numbers.values()}
     if stated_error := "sem" in layout:  # it is read as a spread, and scaled once the counts are known
         layout["sd"] = layout.pop("sem")
-    used = {*layout.values(), *parts, *_columns(grid, how.pool, "pool"), *_columns(grid, how.item_cluster, "cluster")}
+    reported = {numbers[name] for name in _reported(how) if name in numbers}  # checked as if no option named them
+    used = {*parts, *_columns(grid, how.pool, "pool"), *_columns(grid, how.item_cluster, "cluster")}
+    used |= {index for role, index in layout.items() if role not in reported}
     unused = [index for index in range(len(grid.header)) if index not in used]
     watched = pooling.declared(grid.header, layout, unused, how.count is not None)
     layout |= {role: role.column for role in (*watched, *(Extra("where", index) for index, _, _ in tests))}
@@ -185,6 +196,12 @@ def _collect(how: Reading, opened: Source, metrics: list[Metric]) -> tuple[rows.
     totals.drop_totals(data, rows.select(data, tests))
     pooling.refuse_declared(data)
     return data, {outcome: data.measure, **numbers}, settings, stated_error
+
+
+def _reported(how: Reading) -> set[str]:
+    """The columns that only further metrics need."""
+    claimed = {name for metric in how.metrics or [Metric()] for name in metric.columns}
+    return {name for metric in how.also for name in metric.columns} - claimed
 
 
 def _labels(how: Reading) -> list[str]:
@@ -206,6 +223,10 @@ def _alike(groups: list[Group]) -> list[str]:
 
 
 def _check_fit(layout: dict[Role, int], metrics: Sequence[Metric], cumulative: bool) -> None:
+    for metric, other in permutations(metrics, 2):
+        alike = (other.name, other.cap, other.log) == (metric.name, metric.cap, metric.log)
+        if metric.transformed and metric.name in (other.name, other.per) and not alike:
+            raise InputError(f"{shown(metric.name)} has a cap or a log, so another metric needs a copy of that column")
     if cumulative and "count" not in layout:
         raise InputError("running totals need a number of observations: give --n with --mean or --successes")
     if cumulative and "strata" in layout:

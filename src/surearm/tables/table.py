@@ -47,6 +47,7 @@ class Table:
     notes: what the reader decided that the user should hear of.
     metrics: as they were asked for, the further ones last, with a percentile cap as its value.
     levels: of a geometric mean over items, what the runs of each show, by arm and item.
+    segmented: with clusters and segments, the groups again, with each cluster split by segment.
     categories: the covariates that hold categories.
     rows, roles: the observations behind the groups, and the role there of each column that the metrics name.
     """
@@ -62,6 +63,7 @@ class Table:
     rows: Rows | None = field(default=None, repr=False, compare=False)
     roles: Mapping[str, Role] = field(default_factory=dict, repr=False, compare=False)
     levels: Mapping[str, Mapping[str, Level]] = field(default_factory=dict, repr=False, compare=False)
+    segmented: Sequence[Group] = field(default=(), repr=False, compare=False)
 
     @property
     def skipped(self) -> int:

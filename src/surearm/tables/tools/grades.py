@@ -19,7 +19,7 @@ def read_grades(results: Results, metrics: Sequence[Metric], **options: Any) -> 
     columns = {name: [record[name] for record in records] for name in ("arm", "item")}
     columns[outcome] = [None if record["failed"] else record.get(record["value field"]) for record in records]
     named = {name for metric in (*metrics, *options.get("also", ())) for name in metric.columns}
-    for name in filter(None, {*named, options.get("by")} - {outcome}):
+    for name in filter(None, {*named, options.get("by"), options.get("cluster")} - {outcome}):
         field = results.field(name)
         columns[name] = [record.get(field) for record in records]
     cases = {(record["arm"], record["item"], record["file"]) for record in records}
