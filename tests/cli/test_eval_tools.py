@@ -109,6 +109,24 @@ def test_one_benchmark_that_gains_much_does_not_fail_the_gate(surearm):
     assert sa.analyze(["main.json", "pr.json"], target=-0.02).certified
 
 
+def test_benchmarks_that_move_one_way_by_unlike_amounts_settle_the_gate(surearm):
+    two_files(hyperfine, [1.2, 2, 4])
+    surearm("analyze main.json pr.json --target -2% --check", code=1)
+    surearm("analyze pr.json main.json --target -2% --check", code=0)
+
+
+def test_files_that_share_no_name_cannot_pass_a_gate(surearm):
+    for name, factor in (("main", 1), ("pr", 1.3)):
+        save(f"{name}.json", hyperfine({f"./{name} {x}": runs for x, runs in suite([4 * factor, factor]).items()}))
+    assert "same name in each file" in surearm.refused("analyze main.json pr.json --target -2% --relative --check")
+
+
+def test_a_time_below_zero_is_a_margin_over_the_first_command(surearm):
+    save("both.json", hyperfine(suite([1, 1])))
+    assert surearm.json("analyze both.json --target -5ms --check")["design"]["control"] == "b0"
+    assert "two margins" in surearm.refused("analyze both.json --target -2%")
+
+
 @pytest.mark.parametrize("kept", [True, False])
 def test_a_benchmark_that_is_clearly_worse_is_named(surearm, kept):
     two_files(lambda runs: pytest_benchmark(runs, kept), [*[0.8] * 11, 1.3])
@@ -137,7 +155,7 @@ def test_autosaved_files(surearm, size):
 
 def test_a_benchmark_that_one_file_lacks(surearm):
     save("main.txt", go(suite([1, 1, 1]))), save("pr.txt", go(suite([0.8, 0.8])) + "--- FAIL: Benchmarkb2\n")
-    assert "'pr' has no timing of 'Benchmarkb2-8'" in surearm.refused("analyze main.txt pr.txt")
+    assert "failed, and no timing of 'Benchmarkb2-8'" in surearm.refused("analyze main.txt pr.txt")
     for line in ("main.txt pr.txt --skip-missing", "pr.txt main.txt"):
         assert "Not every arm has 'Benchmarkb2-8'" in surearm(f"analyze {line}")
 

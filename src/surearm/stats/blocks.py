@@ -59,13 +59,13 @@ def summaries(suites: Sequence[Sequence[Level]]) -> list[Summary]:
     """For each arm, the independent values that would show as much about its suite's mean as its blocks do.
 
     What differs from one process to the next shows in no block, but does in how the gaps between arms scatter.
-    Without runs, that is all there is to see.
+    A scatter beyond what processes differ by is taken for real changes. Without runs, it is all there is to see.
     """
     means = np.array([[each.mean for each in suite] for suite in suites])
     size, gaps = means.shape[1], means[1:] - means[0]
     if all(each.n > 1 or (each.df and size < 3) for suite in suites for each in suite):
         least = max((scatter(each) / 2 for each in gaps), default=math.nan)
-        return [_of_runs(suite, least) for suite in suites]
+        return [_of_runs(suite, min(least, PROCESSES_DIFFER**2)) for suite in suites]
     if size == 1:
         return [Summary(1, float(mean)) for mean in means[:, 0]]
     variance = gaps.var(axis=1, ddof=1).max() / 2 if len(gaps) else means.var(ddof=1)

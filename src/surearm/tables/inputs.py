@@ -125,7 +125,14 @@ def _of_tool(
     first = told.records[0]
     if len({record["arm"] for record in told.records}) == 1 and options.get("target") is None:
         raise InputError(f"there is one arm, {shown(first['arm'])}. Give a --target, or the field of arms with --arm")
-    told.control = first["arm"] if implied and (told.by_file or options.get("relative")) else control
+    margin = options.get("relative") or (not layout.items and str(options.get("target")).startswith("-"))
+    told.control = first["arm"] if implied and (told.by_file or margin) else control
+    beside = {record["file"] for record in told.records if record["arm"] == told.control}
+    if implied and margin and not told.by_file and (apart := [x for x in told.records if x["file"] not in beside]):
+        raise InputError(
+            f"{apart[0]['path']!r} has no {shown(first['arm'])}, so it cannot be compared with {first['path']!r}. "
+            "Give the same benchmark the same name in each file, or name one arm as --control"
+        )
     metric = metric or options.get("value")
     if layout.items:
         return Input(partial(read_grades, told), told.control, metric=metric or first["value field"])

@@ -81,7 +81,7 @@ def _complete(results: Results, skip_missing: bool) -> tuple[list[Record], list[
     notes = [
         f"{lost:,} of the {told[arm]:,} runs of arm {shown(arm)} failed and were left out, which may flatter it."
         if kept[arm]
-        else f"Every run of arm {shown(arm)} failed, so it was left out."
+        else f"Every run of arm {shown(arm)} failed, so it cannot be judged."
         for arm, lost in (told - kept).items()
     ]
     if broken := list(dict.fromkeys(record["item"] for record in tried if record["item"] not in ran)):
@@ -93,8 +93,10 @@ def _complete(results: Results, skip_missing: bool) -> tuple[list[Record], list[
     first = results.control if results.control in held else next(iter(held))
     for arm, own in held.items():
         if (lacking := [item for item in held[first] if item not in own]) and not skip_missing:
+            failed = any(record["failed"] and record["arm"] == arm for record in tried)
             raise InputError(
-                f"arm {shown(arm)} has no timing of {listed(lacking)}, which {shown(first)} has. "
+                f"arm {shown(arm)} has {'runs that failed, and ' if failed else ''}no timing of {listed(lacking)}, "
+                f"which {shown(first)} has. "
                 "Give --skip-missing to judge the benchmarks that all arms have"
             )
     shared = set.intersection(*map(set, held.values()))
