@@ -152,6 +152,12 @@ class Stopwatch:
     def names(self) -> list[str]:
         return list(self._arms)
 
+    @property
+    def forms_of_the_first(self) -> list[str]:
+        """The arms that scans made of the first command."""
+        steps = {name: step for name, (step, _) in self._arms.items()}
+        return [name for name, step in steps.items() if step is steps[self.names[0]]]
+
     def time(self, name: str) -> tuple[float, float]:
         """Run an arm once. Return its milliseconds, and those that the run cost with its preparation."""
         step, values = self._arms[name]

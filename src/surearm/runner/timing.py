@@ -117,7 +117,12 @@ def time(
         raise InputError("a --budget of time needs a warm-up run, which shows what each command costs")
     aim: dict[str, Any] = {"faster_by": faster_by, "slower_by": slower_by, "limit": limit, "within": within}
     design = question(stopwatch.names, **aim, goal=goal, clock=clock, seed=seed)
-    count = len(design.arms)
+    count, forms = len(design.arms), stopwatch.forms_of_the_first
+    if slower_by is not None and 1 < len(forms) < count:
+        raise InputError(
+            f"the scan makes both {forms[0]!r} and {forms[1]!r} of the first {stopwatch.noun}, so the old code could "
+            "pass the gate against itself. Give each setting its own gate"
+        )
     title = f"Run times of {count:,} {stopwatch.noun}s" if count > 1 else f"Run time of a {stopwatch.noun}"
     design = design.replace(budget=None if span else budget, title=title)
     comparison, close = _Comparison(stopwatch, design.control), slower_by is not None or stopwatch.functions
