@@ -38,6 +38,48 @@ def test_a_gain_under_the_margin_is_not_called_worse():
     assert result.verdict.startswith("Rejected: 'new' misses the margin of 0.5 over the control: at best it is 0.")
 
 
+def test_a_rejected_race_has_no_leader():
+    values = normal(0, 500, old=10, a=9, b=9)
+    said = str(sa.analyze(unpaired(**values), control="old", goal="best", within=0.05))
+    assert said.count("falls short") == 2
+    assert not any(word in said for word in ("lead", "Contenders", "behind"))
+
+
+@pytest.mark.parametrize(("mean", "standing", "state"), [(11, "breaks size", "is"), (9, "falls short", "looks")])
+def test_a_broken_guardrail_is_called_so(mean, standing, state):
+    frame = unpaired(**normal(0, 500, old=10, new=mean)).assign(size=np.linspace(450, 550, 1_000))
+    result = sa.analyze(frame, control="old", guardrails=[sa.Guardrail("size", 400, direction="below", fixed=True)])
+    assert arms.rows(result, 2)[0]["standing"] == standing
+    assert f"size {state} broken" in str(result)
+
+
+def test_a_margin_between_rates_is_in_points():
+    passes = np.arange(1_000) % 5 > 0
+    result = sa.analyze(unpaired(old=passes, new=passes), control="old", target=-0.05)
+    assert result.verdict == "Certified: arm 'new' is less than 5 points worse than the control 'old'."
+
+
+def test_a_geometric_mean_is_called_so():
+    frame = unpaired(**normal(0, 100, new=10))
+    assert "with a geometric mean of at most" in sa.analyze(frame, target=11, log=True).verdict
+    assert "Its geometric mean" in str(sa.analyze(frame, target=9, log=True))
+
+
+def test_a_rejection_that_the_test_set_is_too_small_for():
+    noise = stats.norm.ppf(np.linspace(0.005, 0.995, 100))
+    result = sa.analyze(table(old=noise, new=2 * noise - 0.1), control="old", item="item")
+    assert dict(wording.summary(result))["Next"].endswith("falls short. The test set has only 100.")
+
+
+@pytest.mark.slow
+def test_a_gate_seldom_gives_up_short_of_a_rejection():
+    """With its whole budget spent, the loss is 3.6 standard errors past the margin, against a boundary of 3.5."""
+    rng, rates = np.random.default_rng(0), {"old": 0.8, "new": 0.65}
+    design = sa.Design(rates, 1_000, control="old", target=-0.05, items=500, stop_early=True, batch=20)
+    decisions = [sa.run(design, lambda arm, item: rng.random() < rates[arm]).decision for _ in range(100)]
+    assert decisions.count("rejected") >= 50
+
+
 def test_undecided_says_what_would_reject():
     noise = stats.norm.ppf(np.linspace(0.005, 0.995, 100))
     result = sa.analyze(unpaired(new=noise - 0.1), target=0)
@@ -51,6 +93,14 @@ def test_a_clear_interval_that_decides_nothing_has_a_reason():
     values = {"first": noise + 0.25, "second": noise + 0.24, **{str(i): noise for i in range(30)}}
     rows = arms.rows(sa.analyze(unpaired(**values), target=0), 2)
     assert [row["standing"] for row in rows] == ["leads", "ahead, may be chance"]
+
+
+def test_a_loss_in_the_first_week_waits_for_the_other_weekdays():
+    experiment = sa.Experiment(sa.Design(["old", "new"], 28_000, control="old", days=14, model=sa.Bernoulli()))
+    experiment.ask()
+    for arm, successes in (("old", 120), ("new", 50)):
+        experiment.tell(arm, np.arange(1_000) < successes)
+    assert arms.rows(experiment.result(), 2)[0]["standing"] == "behind, on part of a week"
 
 
 def test_a_single_run_shows_no_interval():
@@ -121,6 +171,7 @@ def test_one_observation_that_makes_the_difference_is_named():
         ("a|b", r"a\|b"),
         ("<b>*x*", r"\<b\>\*x\*"),
         ("@team", "` @team `"),
+        ("@a|b", "` @a|b `"),
         ("`x://y", "`` `x://y ``"),
         ("a\nb", r"a\\nb"),
     ],

@@ -41,13 +41,21 @@ def test_the_fastest_needs_no_control(surearm, clock):
 
 
 def test_a_margin_that_is_not_met(surearm, clock):
-    assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith("Rejected")
+    assert surearm("time 'echo old' 'echo fast' --faster-by 3x").startswith(
+        "Rejected: 'echo fast' misses the margin of 3x"
+    )
 
 
 @pytest.mark.parametrize(("name", "margin", "code"), [("same", "5%", 0), ("worse", "5%", 1), ("worse", "1.3x", 0)])
 def test_a_gate(surearm, clock, name, margin, code):
     surearm(f"time 'echo old' 'echo {name}' --slower-by {margin} --check -o r.html", code=code)
     assert f"echo {name}" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize("commands", ["'echo old {n}' 'echo slow {n}'", "'echo old' 'echo slow' --verify 'true {n}'"])
+def test_the_old_code_cannot_pass_a_gate_against_itself(surearm, clock, commands):
+    assert "against itself" in surearm.refused(f"time {commands} --scan n=1,2 --slower-by 5% --check")
+    assert not clock
 
 
 @pytest.mark.parametrize("warmup", [0, 1])

@@ -9,6 +9,8 @@ from surearm.core.kernel import kernel
 from surearm.core.scores import refresh
 from surearm.core.state import Engine
 
+_LUCK = 1.0  # standard errors by which an arm may be worse than it looks: each of many looks could give up
+
 
 @kernel
 def turn_round(engine: Engine) -> None:
@@ -56,11 +58,12 @@ def rejects_at_any_time(engine: Engine) -> bool:
 
 @kernel
 def spend_to_reject(engine: Engine, i: int) -> float:
-    """About what it would cost to show that arm `i` falls short, if its results keep up."""
+    """About what it would cost to show that arm `i` falls short, if it is a little worse than it looks."""
     run, arm, lowest = engine.run, engine.arms[i], 0.0
     for m in range(int(not engine.claims[0].binding), run.claims):
         lowest = min(lowest, engine.evidence[engine.claims[m].first + i].score)
     if lowest > -1e-6:
         return math.inf
-    more = arm.count * max(0.0, (any_time_bar(arm.count, rate_per_claim(engine)) / lowest) ** 2 - 1)
+    bar = any_time_bar(arm.count, rate_per_claim(engine))
+    more = 0.0 if -lowest > bar else max(1.0, arm.count * ((bar / (_LUCK - lowest)) ** 2 - 1))
     return math.inf if arm.count + more > run.items else more * (arm.price + (run.controlled or run.paired))

@@ -11,7 +11,7 @@ from surearm.report.scales import width_of
 
 def rows(result: Findings, most: int) -> list[dict[str, str]]:
     design, question = result.design, result.design.outcome
-    if design.rivalry:
+    if design.rivalry and result.decision != "rejected":
         return [race.cells(result, row) for row in result.ranked[:most]]
     level, scale = scales.level(question, result.rates), scales.tested(question, result.rates)
     standings = {arm: f"held back by {metric}" for metric, arms in held_back(result).items() for arm in arms}
@@ -26,7 +26,8 @@ def rows(result: Findings, most: int) -> list[dict[str, str]]:
             cells["rate" if result.rates else "mean"] = level.text(mean.value, width_of(mean)) if mean else ""
         heading = tested_name(design).split()[0] if design.control is not None else "rate" if result.rates else "mean"
         cells[f"{heading} (95% interval)"] = scale.interval(found)
-        found_rows.append({**cells, "standing": standings.get(row.arm) or _standing(result, row)})
+        standing = standings.get(row.arm) if row.fails is None or row.arm in result.passed else None
+        found_rows.append({**cells, "standing": standing or _standing(result, row)})
     return found_rows
 
 
@@ -43,12 +44,13 @@ def _standing(result: Findings, row: ArmResult) -> str:
         return "seen on part of a week"
     beyond = oriented(design.outcome, found)
     if found.low < found.high and not beyond.low <= 0 <= beyond.high:
-        return f"{'ahead' if beyond.low > 0 else 'behind'}, may be chance"
+        reason = "on part of a week" if row.part_of_a_week else "may be chance"
+        return f"{'ahead' if beyond.low > 0 else 'behind'}, {reason}"
     return "undecided"
 
 
 def about_intervals(result: Findings) -> str:
-    if result.design.rivalry:
+    if result.design.rivalry and result.decision != "rejected":
         return "The intervals do not allow for the choice of the leader. The standings do."
     if result.arm is None or not (len(result.design.contenders) > 1 or result.design.stop_early):
         return ""

@@ -3,6 +3,7 @@
 import math
 
 from surearm.metric import Metric
+from surearm.models.base import Question
 from surearm.report import race, scales
 from surearm.report.designs import claim, metric_name, within_scale
 from surearm.report.effects import all_claims, at_least, digits_width, effect, held_back
@@ -18,8 +19,9 @@ def verdict(result: Findings) -> str:
 
 def _decision(result: Findings) -> str:
     design = result.design
+    points = result.rates and design.control is not None  # a bare margin of 0.05 could be taken for a share
     if result.certified:
-        return f"Certified: arm '{result.arm}' {claim(design)}."
+        return f"Certified: arm '{result.arm}' {claim(design, points)}."
     if result.decision == "rejected":
         return f"Rejected: {_rejection(result)}."
     if not result.done:
@@ -31,8 +33,8 @@ def _decision(result: Findings) -> str:
         spent = f"spending {of_budget(design, result.spent)}" if design.costs else f"{result.spent:,} observations"
         return f"Not certified: stopped after {spent}, because no arm is likely to pass."
     if design.rivalry and result.arm:
-        return f"Not certified: arm '{result.arm}' leads, but it was not shown that it {claim(design)}."
-    return f"Not certified: it was not shown that any arm {all_claims(design)}."
+        return f"Not certified: arm '{result.arm}' leads, but it was not shown that it {claim(design, points)}."
+    return f"Not certified: it was not shown that any arm {all_claims(design, points)}."
 
 
 def _capped(result: Findings) -> str:
@@ -52,13 +54,17 @@ def _rejection(result: Findings) -> str:
     question = design.outcome
     if not question.controlled:
         side, rounding = ("most", math.ceil) if question.sign > 0 else ("least", math.floor)
-        target = scales.level(question, result.rates).exact(design.target)
-        return f"{who} misses the target of {target}, with a mean of at {side} {effect(result, best, rounding)}"
+        target, limit = scales.level(question, result.rates).exact(design.target), effect(result, best, rounding)
+        return f"{who} misses the target of {target}, with a {_mean(question)} of at {side} {limit}"
     if best >= 0:
-        margin = within_scale(design, result.rates).exact(design.target)
+        margin = scales.tested(question, result.rates).exact(design.target)
         return f"{who} misses the margin of {margin} over the control: at best it is {effect(result, best, math.ceil)}"
     scale = within_scale(design, result.rates)
     return f"{who} is worse than the control, by at least {scale.text(-best, digits_width(result, best), math.floor)}"
+
+
+def _mean(question: Question) -> str:
+    return "geometric mean" if question.metric.log else "mean"
 
 
 def _on_guardrails(result: Findings) -> str:
@@ -91,8 +97,8 @@ def restated(result: Findings) -> str:
 
 
 def upshot(result: Findings) -> str:
-    """How good the certified arm is; and in a race, certified or not, how far behind the best."""
-    return f"{race.how_far_behind(result)} {_how_good(result)}".strip()
+    """How good the certified arm is; and in a race that is not rejected, how far behind the best."""
+    return "" if result.decision == "rejected" else f"{race.how_far_behind(result)} {_how_good(result)}".strip()
 
 
 def _how_good(result: Findings) -> str:
@@ -103,8 +109,8 @@ def _how_good(result: Findings) -> str:
         bound = "" if result.bound is None else f", {at_least(result, result.bound)}"
         both_faster = found.value >= 0 and result.bound is not None and result.bound >= 0
         return f"It is {effect(result, found.value)}{bound.removesuffix(' faster' if both_faster else '')}."
-    subject = "Its mean" + (f" {metric_name(question)}" if question.metric != Metric() else "")
+    subject = f"Its {_mean(question)}" + (f" {metric_name(question)}" if question.metric != Metric() else "")
     if result.rates and question.metric != Metric():
         subject = f"Its rate of '{metric_name(question)}'"
-    bound = "" if result.bound is None else f"{at_least(result, result.bound)}, and "
+    bound = "" if result.bound is None or found.low == found.high else f"{at_least(result, result.bound)}, and "
     return f"{subject} is {bound}{effect(result, found.value)} as observed."

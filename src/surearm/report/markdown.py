@@ -13,19 +13,21 @@ _LINK = re.compile(r"\S*(?:[@#]\w|://|www\.|\bGH-\d|:[\w+-]+:)\S*", re.IGNORECAS
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]")
 
 
-def escaped(text: str) -> str:
+def escaped(text: str, bar: str = "|") -> str:
+    """`bar` is how a code span holds a |, which ends a table's cell even there."""
+
     def word(found: re.Match[str]) -> str:
         if not _LINK.fullmatch(found[0]):
             return _MARKUP.sub(r"\\\g<0>", found[0])
         fence = "`" * (1 + max(map(len, re.findall("`+", found[0])), default=0))
-        return f"{fence} {found[0].replace('|', r'\|')} {fence}"
+        return f"{fence} {found[0].replace('|', bar)} {fence}"
 
     return re.sub(r"\S+", word, printable(text))
 
 
 def table(rows: Sequence[Mapping[str, str]]) -> str:
     def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(escaped, cells))} |"
+        return f"| {' | '.join(escaped(cell, r'\|') for cell in cells)} |"
 
     rule = "|---|" + "--:|" * (len(rows[0]) - 1)
     return "\n".join([line(rows[0]), rule, *(line(row.values()) for row in rows)])

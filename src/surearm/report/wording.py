@@ -44,7 +44,7 @@ def summary(result: Findings) -> list[tuple[str, str]]:
         facts.append(("Leader", f"No arm can be judged{'' if result.done else ' yet'}: {lack}."))
     else:
         facts += [*_observed(result), *_guardrails(result)]
-        if result.design.rivalry:
+        if result.design.rivalry and result.decision != "rejected":
             facts += race.rivals(result)
         elif result.certified:
             facts += race.prices(result) if result.design.goal == "cheapest" else _others_passed(result)
@@ -100,8 +100,8 @@ def _observed(result: Findings) -> Facts:
 def _guardrails(result: Findings) -> Facts:
     for m, (each, question) in enumerate(zip(result.guardrails, result.design.stated[1:], strict=True), 1):
         found, level = each.estimate, scales.level(question, each.rates)
-        broken = result.ranked[0].fails == m
-        state = "held" if each.holds else "is broken" if broken else "is not shown to hold"
+        doubt = "looks broken" if found and oriented(question, found).high < 0 else "is not shown to hold"
+        state = "held" if each.holds else "is broken" if result.ranked[0].fails == m else doubt
         said = f"{metric_name(question)} {state}{'' if result.done else ' so far'} for '{result.arm}'"
         if found and question.controlled:
             change = Estimate(question.sign * found.value, *sorted(question.sign * e for e in (found.low, found.high)))
@@ -173,7 +173,10 @@ def _next(result: Findings) -> Facts:
     if more is None and result.more_to_reject:
         who = f"'{result.arm}'" if len(design.contenders) == 1 else "every arm"
         more_data = counted(int(roughly(result.more_to_reject)), f"more {noun}")
-        yield "Next", f"If the results keep up, about {more_data} would show that {who} falls short."
+        said = f"If the results keep up, about {more_data} would show that {who} falls short."
+        unsettled = [row.n for row in result.arms if row.arm != design.control and row.fails is None]
+        few = design.item_count and sum(unsettled) + result.more_to_reject > len(unsettled) * design.item_count
+        yield "Next", said + (f" The test set has only {design.item_count:,}." if few else "")
         return
     if more is None and result.interval and not oriented(design.outcome, result.interval).value:
         advice = " To allow a small loss, give a margin below 0." if design.control else ""
@@ -181,7 +184,7 @@ def _next(result: Findings) -> Facts:
         return
     if more is None:
         said = f"More data like these would not certify '{result.arm}'."
-        yield "Next", said + (" Other candidates are the better bet." if result.done else " The lead can still change.")
+        yield "Next", said + (" Other candidates are the better bet." if result.done else " That can still change.")
         return
     said = f"If its results keep up, '{result.arm}' needs about {counted(int(roughly(more)), 'more ' + noun)}"
     said += f" (it has {leader.n:,})"
