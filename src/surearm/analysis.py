@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from surearm import checks
-from surearm.certificate.survival import refuse_fragile
+from surearm.certificate.survival import refuse_changed_split, refuse_fragile
 from surearm.core.contrast import is_zero_one
 from surearm.design import Design, Guardrail, checked_guardrails, further_metrics
 from surearm.errors import InputError
@@ -92,8 +92,7 @@ def analyze(
     )
     if not table.groups:
         raise InputError("the table has no observations")
-    if columns.get("cumulative"):
-        table = _last_totals(table)
+    totals, table = table, _last_totals(table) if columns.get("cumulative") else table
     design = Design(
         dict.fromkeys(group.arm for group in table.groups),
         **asked,
@@ -109,6 +108,8 @@ def analyze(
     _refuse_empty_ratios(design, table)
     design = _with_rates(design, table, [model is None for _, model in stated])
     result = _result(design, table)
+    if columns.get("cumulative"):
+        refuse_changed_split(design, totals, result.decision, result.arm)
     doubts = [] if columns.get("cumulative") else refuse_fragile(design, table, result.decision, result.arm)
     warnings = (
         *_mismatch(design, result.counts, shares),

@@ -1,5 +1,6 @@
 """A table is judged by what its unused columns hold, and each remedy that a refusal names gives the right verdict."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -220,3 +221,25 @@ def test_a_lead_that_survives_is_still_said_to_be_distorted():
     result = sa.analyze(days, control="old")
     assert (result.certified, "survives column 'date'" in result.warnings[0]) == (True, True)
     assert sa.analyze(days, control="old", strata="date").warnings == ()
+
+
+def test_running_totals_of_a_ramp_up_are_refused_unless_the_lead_holds():
+    def totals(days):
+        return days.assign(**days.groupby("arm")[["n", "successes"]].cumsum())
+
+    days, options = pd.read_csv(INPUTS / "ramp.csv"), {"control": "old", "round_column": "date"}
+    with pytest.raises(sa.InputError, match="--round-column without --cumulative"):
+        sa.analyze(totals(days), **options, cumulative=True)
+    assert not sa.analyze(days, **options).certified
+    days["successes"] *= 1 + (days.arm == "new")
+    assert sa.analyze(totals(days), **options, cumulative=True).certified
+
+
+def test_the_cases_of_an_evaluation_log_may_come_in_clusters(surearm):
+    cases = [
+        {"id": at, "metadata": {"passage": at // 5}, "scores": {"match": {"value": "CI"[at % 2]}}} for at in range(40)
+    ]
+    for model in "ab":
+        log = {"version": 2, "status": "success", "eval": {"task": "qa", "model": model}, "samples": cases}
+        surearm.write(json.dumps(log), name=f"{model}.json")
+    assert surearm.json("analyze a.json b.json --cluster metadata.passage")["counts"] == {"a": 8, "b": 8}

@@ -65,6 +65,42 @@ def refuse_fragile(design: Design, table: Table, decision: str | None = None, ar
     ]
 
 
+def refuse_changed_split(design: Design, table: Table, decision: str, arm: str | None) -> None:
+    """Refuse running totals whose `decision` is gone within their periods, if the arms' shares changed between them."""
+    rounds = {label: at for at, label in enumerate(dict.fromkeys(group.round for group in table.groups))}
+    for question, mine, other, way in (
+        _leads(design, table, decision, arm) if decision != "undecided" and design.false_rate else ()
+    ):
+        if other is None or question.metric != design.metric:
+            continue
+        periods = []
+        for name in (mine, other):
+            totals = np.array([(rounds[g.round], *g.summary[:3]) for g in table.groups if g.arm == name])
+            when, n, mean, m2 = totals.T
+            added, sums = np.diff([n, n * mean], prepend=0)
+            spread = m2[-1] / n[-1] if m2[-1] >= 0 else np.square(getattr(design.model, "sigma", None) or 1.0)
+            periods.append(np.array([when, added, sums, added * spread, [name == mine] * len(n)])[:, added > 0])
+        when, n, sums, m2, sides = np.hstack(periods)
+        own, days, means = sides > 0, dense(when.astype(int)), question.sign * sums / n
+        margin = question.sign * question.target * (abs(mean[-1]) if question.relative else 1)
+        whole, within = (fit(own, n, means, m2, strata, margin) for strata in (0 * days, days))
+        gone = (
+            way * within.score < min(_needed(design, way), way * whole.score) and way * (whole.lead - within.lead) > 0
+        )
+        if gone and imbalance(own, n, 0 * days, days)[1] > _PLAIN and (way > 0 or whole.score < -1):
+            raise InputError(
+                f"the shares of arms {shown(mine)} and {shown(other)} change between the running totals, and their "
+                "difference does not hold within the periods. Export each period's own counts, by the day on which "
+                "users were first seen, and give --round-column without --cumulative"
+            )
+
+
+def _needed(design: Design, way: int) -> float:
+    """The score that a lead must keep."""
+    rate = design.false_rate or 0.0
+    return score_beyond(min(sidak(rate, 1 if way < 0 else len(design.contenders)), rate / 2))
+
+
 def _splits(pairs: Iterator[_Pair], columns: list[Unused]) -> Iterator[_Split]:
     columns = [view for column in columns for view in column.and_by_day()]
     return (_Split(pair, column) for pair in (pairs if columns else ()) for column in columns)
@@ -106,8 +142,7 @@ class _Pair:
     ) -> None:
         self.design, self.rows, self.lead, self.chosen = design, rows, lead, np.flatnonzero(own | others)
         question, self.at, self.own = lead.question, (at := at[self.chosen]), (own := own[self.chosen])
-        arms, rate = len(design.contenders), design.false_rate or 0.0
-        self.needed = score_beyond(min(sidak(rate, 1 if lead.way < 0 else arms), rate / 2))
+        arms, self.needed = len(design.contenders), _needed(design, lead.way)
         self.doubt = math.sqrt(2 * math.log(arms))  # the most that chance is likely to give one of so many arms
         self.n, values, self.m2 = _observations(rows, roles, question.metric, at, own)
         self.items = dense(rows.codes["item"][at]) if "item" in rows.codes else None
