@@ -75,6 +75,11 @@ def test_tell_refuses_alike_and_records_nothing(surearm, name, design):
             break
 
 
+def test_a_design_without_a_false_rate_is_checked_too():
+    with pytest.raises(sa.InputError, match="--strata 'date'"):
+        sa.analyze(INPUTS / "ramp.csv", control="old", false_rate=None)
+
+
 def test_an_experiment_takes_no_strata():
     with pytest.raises(sa.InputError, match="--strata is for analyze"):
         sa.Experiment(sa.Design(["old", "new"], 100, rule="uniform")).tell_table(INPUTS / "ramp.csv", strata="date")

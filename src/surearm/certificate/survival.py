@@ -49,7 +49,7 @@ def refuse_fragile(design: Design, table: Table, decision: str | None = None, ar
     if (rows := table.rows) is None:
         return []
     with table.identity.source.named():
-        at, columns = rows.unused() if decision != "undecided" and design.false_rate else (rows.positions[:0], [])
+        at, columns = rows.unused() if decision != "undecided" else (rows.positions[:0], [])
         leads = _leads(design, table, decision, arm) if columns else []
         if columns and len(at) < len(rows):
             splits = _splits(_pairs(design, rows, table.roles, leads, at), columns)
@@ -69,7 +69,7 @@ def refuse_changed_split(design: Design, table: Table, decision: str, arm: str |
     """Refuse running totals whose `decision` is gone within their periods, if the arms' shares changed between them."""
     rounds = {label: at for at, label in enumerate(dict.fromkeys(group.round for group in table.groups))}
     for question, mine, other, way in (
-        _leads(design, table, decision, arm) if decision != "undecided" and design.false_rate else ()
+        _leads(design, table, decision, arm) if decision != "undecided" else ()
     ):
         if other is None or question.metric != design.metric:
             continue
@@ -97,7 +97,7 @@ def refuse_changed_split(design: Design, table: Table, decision: str, arm: str |
 
 def _needed(design: Design, way: int) -> float:
     """The score that a lead must keep."""
-    rate = design.false_rate or 0.0
+    rate = design.false_rate or 2 * design.delta
     return score_beyond(min(sidak(rate, 1 if way < 0 else len(design.contenders)), rate / 2))
 
 
