@@ -68,9 +68,7 @@ def refuse_fragile(design: Design, table: Table, decision: str | None = None, ar
 def refuse_changed_split(design: Design, table: Table, decision: str, arm: str | None) -> None:
     """Refuse running totals whose `decision` is gone within their periods, if the arms' shares changed between them."""
     rounds = {label: at for at, label in enumerate(dict.fromkeys(group.round for group in table.groups))}
-    for question, mine, other, way in (
-        _leads(design, table, decision, arm) if decision != "undecided" else ()
-    ):
+    for question, mine, other, way in _leads(design, table, decision, arm) if decision != "undecided" else ():
         if other is None or question.metric != design.metric:
             continue
         periods = []

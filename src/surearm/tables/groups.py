@@ -113,7 +113,7 @@ def group_clusters(rows: Rows, how: Grouping, paired: bool, by: Role | None) -> 
     parts: dict[Any, Any] = {group[:2]: group.moments[-1] for group in segmented}
     for at, group in enumerate(found):
         *claimed, own = cast(Any, group.moments)
-        found[at] = group._replace(moments=(*claimed, Parts(own.also, parts[group[:2]].segments)))
+        found[at] = group._replace(moments=(*claimed, own._replace(segments=parts[group[:2]].segments)))
     return found, segmented
 
 
