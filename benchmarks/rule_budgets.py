@@ -16,6 +16,7 @@ from surearm.display import RULE_COLOURS
 
 PICTURE = Path(__file__).parents[1] / "docs" / "rules.png"
 LIMIT, EARLY = "best arm known", "optimistic, stop_early: mean spend"
+_EDGE = 128  # of the picture, where larger ratios are drawn
 COLUMNS = {
     **{rule: {"rule": rule} for rule in ("htg", "optimistic", "thompson", "sh", "greedy", "uniform")},
     **{f"{rule}, 14 rounds": {"rule": rule, "rounds": 14} for rule in ("htg", "optimistic")},
@@ -88,13 +89,13 @@ def draw(table):
         styles[name] = {"marker": marker, "color": RULE_COLOURS[options["rule"]], "markersize": 6 + 5 * (name == EARLY)}
     for name, style in styles.items():
         in_rounds = style["marker"] == "D"
-        ratios = [case[name] / case["htg"] for case in table.values()]
+        ratios = [min(case[name] / case["htg"], _EDGE) for case in table.values()]
         places = np.arange(len(table)) + 0.27 * in_rounds
         style["zorder"] = 3 if name == "optimistic" else 2
         axes.plot(ratios, places, linestyle="", label=name, fillstyle="none" if in_rounds else "full", **style)
     ticks = 2.0 ** np.arange(-6, 7)
     axes.set(xscale="log", xlabel="observations for a true certificate in 90% of runs, as a multiple of htg's")
-    axes.set_xticks(ticks, [f"{tick:g}" if tick >= 1 else f"1/{1 / tick:g}" for tick in ticks])
+    axes.set_xticks([*ticks, _EDGE], [*(f"{x:g}" if x >= 1 else f"1/{1 / x:g}" for x in ticks), f"{_EDGE}+"])
     axes.set_yticks(range(len(table)), list(table))
     axes.minorticks_off()
     axes.invert_yaxis()
