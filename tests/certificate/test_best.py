@@ -215,3 +215,14 @@ def test_the_report_shows_the_race():
 def test_options_that_make_no_sense(options, message):
     with pytest.raises(sa.InputError, match=message):
         best(**options)
+
+
+@pytest.mark.parametrize("items", [None, 50])
+def test_a_leader_that_is_told_before_the_control_has_no_bound_yet(items):
+    exp = sa.Experiment(sa.Design(["a", "b", "old"], 900, control="old", goal="best", items=items, false_rate=None))
+    for arm, values in {"a": [3, 4, 5], "b": [0, 1, 3]}.items():
+        exp.tell(arm, values, items=items and [0, 1, 2])
+    result = exp.result()
+    assert (result.arm, result.bound, result.certified) == ("a", None, False)
+    assert "old" in str(result)
+    assert "old" in result.report()

@@ -65,7 +65,8 @@ class Limits:
 
     def bound(self) -> float | None:
         """What the recommended arm is at least as good as."""
-        if self.claim.calibrated and self.engine.evidence[self.claim.first + self.engine.decision.arm].part_of_a_week:
+        sample = self.engine.evidence[self.claim.first + self.engine.decision.arm]
+        if not sample.size or (self.claim.calibrated and sample.part_of_a_week):
             return None
         found = self._limit(self.engine, self.engine.decision.arm, self.bound_score(), bound=True)
         return found if math.isfinite(found) else None
