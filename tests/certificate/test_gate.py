@@ -178,3 +178,8 @@ def test_one_observation_that_makes_the_difference_is_named():
 )
 def test_names_stay_text_in_markdown(name, shown):
     assert escaped(name) == shown
+
+
+def test_no_assumed_mean_lies_over_the_cap():
+    with pytest.raises(sa.InputError, match="none can be over 80"):
+        sa.simulate(sa.Design(2, 100, target=70, metric=sa.Metric(cap=80)), [100, 75], sigma=30)

@@ -82,6 +82,8 @@ def noise_notes(design: Design, sigma: Any, correlation: Any = None, baseline: f
     how = "the standard deviation of one observation as sigma= (--noise on the command line)"
     for question in design.questions:
         name, outcome = question.metric.name, question is design.question
+        if question.metric.log and given.get(name) is not None:
+            notes.append(f"The noise of {name!r} was read as that of its logarithms, where 0.1 is about 10%.")
         if given.get(name) is not None or question.binary or stated_sigma(design, question):
             continue
         if not outcome:

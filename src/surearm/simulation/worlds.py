@@ -99,6 +99,8 @@ def _within_range(question: Question, means: Vector) -> Vector:
         raise InputError("with 0/1 outcomes, means are rates from 0 to 1")
     if question.metric.log and (means <= 0).any():
         raise InputError("with log, means are geometric means, which must be above 0")
+    if isinstance(cap := question.metric.cap, float) and (means > cap).any():
+        raise InputError(f"with a cap, means are those of the capped values, so none can be over {cap:g}")
     return np.log(means) if question.metric.log else means
 
 
