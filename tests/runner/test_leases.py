@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import signal
+import statistics
 import threading
 import time
 from collections import Counter
@@ -231,3 +232,19 @@ def test_a_call_is_kept_when_its_round_is_closed_short(start):
     result = sa.run(exp, lambda arm, n: (exp.round == 1 and exp.advance(), np.arange(n))[1])
     assert [event["round"] for event in events(exp, "tell")][:1] == [1]
     assert result.spent == 100
+
+
+@pytest.mark.parametrize("runs", [1, 4])
+@pytest.mark.parametrize("shape", ["item", "items"])
+def test_bad_items_get_three_tries_in_all_and_stop_no_run(shape, runs):
+    exp, tries = sa.Experiment(design(budget=180, items=60, rule="uniform", rounds=1)), []
+
+    def item(arm, item):
+        time.sleep(0.001)
+        tries.extend([(arm, item)] * (item < 6))
+        return None if item < 6 else random.Random(f"{arm} {item}").random()
+
+    results = together(exp, item if shape == "item" else lambda arm, items: [item(arm, each) for each in items], runs)
+    assert [result.spent for result in results] == [3 * 54] * runs
+    assert len(set(tries)) == 18
+    assert statistics.median(Counter(tries).values()) == 3

@@ -9,7 +9,7 @@ import socket
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,6 +33,10 @@ class Call(NamedTuple):
         start = None if self.start is None else self.start + first
         return Call(self.arm, n, start, None if self.items is None else self.items[first : first + n])
 
+    def starts_in(self, other: Call) -> bool:
+        mine, its = (call.items or range(call.start or 0, (call.start or 0) + call.n) for call in (self, other))
+        return self.arm == other.arm and mine[0] in its
+
 
 class Lease:
     """One run's. `look`, `take` and `save` belong inside one of the journal's steps."""
@@ -41,6 +45,7 @@ class Lease:
         self._journal, self._name, self._machine = journal, uuid.uuid4().hex, ""
         self._round = 0
         self.orphans = False  # a lease was seen to end with calls unmade
+        self.retries: Callable[[], list[Call]] = list  # calls that failed, and stay with this run to be tried again
         self._calls: dict[int, Call] = {}  # by identity, since equal calls may be under way together
         self._counts: Counter[str] = Counter()
         self._saved: tuple[int, list[Call]] = 0, []
@@ -95,11 +100,12 @@ class Lease:
             self._counts[call.arm] -= call.n
 
     def save(self) -> None:
-        self._saved = self._round, list(self._calls.values())
+        calls = list(self._calls.values())
+        self._saved = self._round, calls + [each for each in self.retries() if not any(map(each.starts_in, calls))]
         self._write()
 
     def clear(self) -> None:
-        """Give up the calls that failed or were withdrawn."""
+        """Give up the calls that were withdrawn, or failed and are not among the retries."""
         if self._saved[1]:
             self._calls.clear()
             self._counts.clear()

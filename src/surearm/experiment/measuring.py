@@ -178,6 +178,7 @@ class Measuring:
                 texts = tuple(map(journal.state.catalogue.find, items or ()))
                 journal.record(Failed(round, time(), arm, n, message, start, texts))
                 commands.settle(journal)
+            self.lease.save()
 
     def progress(self) -> tuple[float, float]:
         """What is spent, and the budget."""

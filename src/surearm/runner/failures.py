@@ -30,6 +30,8 @@ class _Suspect:
     successes: int  # of its arm, when it first failed
     tries: int = 0
     message: str = ""
+    kept: bool = True  # from other runs
+    tried: bool = True  # in this request
 
 
 @dataclass
@@ -54,18 +56,31 @@ class Failures:
         self._measuring, self._largest = measuring, largest
         self._arms: dict[str, _Trouble] = {}
         self._latest: dict[str, BaseException] = {}  # the errors of this request
-        self._ceiling = float(largest)
+        self._ceiling, self._has_worked = float(largest), False
         self._began, self._reported = time.monotonic(), 0
 
     def held(self, arm: str) -> list[tuple[int, int]]:
         held = self._arms[arm].held if arm in self._arms else []
         return [(call.start, call.n) for call, _ in held if call.start is not None]
 
+    def retries(self) -> list[Call]:
+        """What has failed and stays with this run, which counts its tries."""
+        return [each.call for trouble in self._arms.values() for each in trouble.suspects.values() if each.kept]
+
+    def _let_go(self) -> None:
+        """Of what may have failed by this run's own fault, and of what the request no longer called for."""
+        for trouble in self._arms.values():
+            doubtful = sum(each.successes == trouble.successes for each in trouble.suspects.values())
+            for each in trouble.suspects.values():
+                sound = each.successes < trouble.successes or (self._has_worked and doubtful < _TRIES)
+                each.kept, each.tried = each.kept and sound and (each.tried or self.blocked), False
+
     def untried_first(self, arm: str, items: list[Any]) -> list[Any]:
         suspects = self._arms[arm].suspects if arm in self._arms else {}
         return sorted(items, key=lambda item: suspects[item].tries if item in suspects else 0)
 
     def worked(self, round_number: int, call: Call) -> None:
+        self._has_worked = True
         if self.size < self._largest:
             self.size = min(self._largest, self.size * _GROWTH)
         if trouble := self._arms.get(call.arm):
@@ -87,7 +102,7 @@ class Failures:
             trouble.held.append((Call(call.arm, 1), message))
         elif call.n == 1:
             suspect = trouble.suspects.setdefault(_key(call), _Suspect(call, trouble.successes))
-            suspect.tries, suspect.message = suspect.tries + 1, message
+            suspect.tries, suspect.message, suspect.kept, suspect.tried = suspect.tries + 1, message, True, True
             if suspect.successes < trouble.successes:
                 if suspect.tries >= _TRIES:
                     self._give_up(trouble, suspect)
@@ -102,6 +117,7 @@ class Failures:
 
     def pause(self, round_number: int) -> float:
         """Take stock once a request has been tried, and return the seconds to wait before asking again."""
+        self._let_go()
         if not self._latest:
             return 0.0
         latest, self._latest, self.blocked = self._latest, {}, False

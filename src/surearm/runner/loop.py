@@ -29,6 +29,7 @@ class Runner:
         self._sampler, self._workers = sampler, workers
         self._retried: tuple[type[Exception], ...] = (MeasurementError, *retry_on)
         self._failures = Failures(self._measuring, sampler.largest)
+        self._measuring.lease.retries = self._failures.retries
         self._round, self._noticed = 0, False
 
     def finish(self) -> None:
@@ -48,10 +49,11 @@ class Runner:
             self._round = request.round
             self._show_progress()
             busy = self._measure(self._calls(request))
+            seconds = self._failures.pause(self._round)
             self._measuring.lease.clear()
             if not busy:
                 self._wait_for_others()
-            elif seconds := self._failures.pause(self._round):
+            elif seconds:
                 self._workers.pause(seconds)
 
     def _wait_for_others(self) -> None:
@@ -120,16 +122,21 @@ class Runner:
                 made += size
 
     def _settle(self, call: Call, answer: Answer, then: Iterator[Call] | None = None) -> None:
-        self._measuring.lease.drop(call)
-        for part, outcome in self._sampler.outcomes(call, *answer):
+        """Failures come first, so that values from the same call show that the arm works."""
+        lease, failures, outcomes = self._measuring.lease, self._failures, list(self._sampler.outcomes(call, *answer))
+        if len(outcomes) == 1:  # else its values stay claimed while its failures are logged
+            lease.drop(call)
+        for part, outcome in outcomes:
+            if isinstance(outcome, self._retried) and part.n and self._measuring.wanted(self._round, part.arm):
+                failures.failed(self._round, part, outcome)
+        lease.drop(call)
+        for part, outcome in outcomes:
             if not isinstance(outcome, BaseException):
-                self._failures.worked(self._round, part)
+                failures.worked(self._round, part)
                 self._measuring.record(self._round, part, outcome, then if part.n == call.n else None)
                 self._show_progress()
             elif not isinstance(outcome, self._retried):
                 raise outcome
-            elif part.n and self._measuring.wanted(self._round, part.arm):
-                self._failures.failed(self._round, part, outcome)
 
     def _salvage(self, *, wait: bool) -> None:
         """Keep what was paid for. Only an interrupt does not wait for the calls under way."""
