@@ -357,8 +357,16 @@ def test_assign_prints_exact_ids_and_guards_only_a_file(surearm, monkeypatch):
     surearm("assign exp.db -")
     with sa.Experiment.open("exp.db") as exp:
         assert list(csv.reader(surearm.out.splitlines()))[1:] == [[user, exp.assign(user)] for user in ids]
+    assert "\r" not in surearm.out
     surearm("assign exp.db -o arms.csv =1+1")
     assert Path("arms.csv").read_text().splitlines()[1].startswith("'=1+1,")
+
+
+def test_add_says_when_and_at_what_price(surearm):
+    surearm.init("--rounds 4 --max-arms 9")
+    surearm("ask exp.db")
+    assert surearm("add exp.db x") == "Added 'x'. It is asked for from round 2 on."
+    assert surearm("add exp.db y --cost 0.5").startswith("Added 'y', at 0.5 an observation.")
 
 
 def test_advance_to_a_day_is_safe_to_repeat(surearm):

@@ -243,6 +243,13 @@ def test_a_day_that_is_told_before_it_is_asked_for_still_gets_its_own_shares(sta
     assert exp.again().assign(ids, 4) == today
 
 
+def test_a_date_in_place_of_a_day_does_not_end_the_test():
+    exp = sa.Experiment(online(false_rate=None))
+    with pytest.raises(sa.InputError, match="past the limit"):
+        exp.advance(day=20260308)
+    assert exp.round == 0
+
+
 def test_advance_takes_a_day_only_where_there_are_days():
     with pytest.raises(sa.InputError, match="no days"):
         sa.Experiment(design(["a", "b"], 100)).advance(day=1)

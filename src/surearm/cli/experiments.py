@@ -144,7 +144,8 @@ def assign(
     elif len(users) == 1 and users != ["-"]:
         write("-", arms[0] + "\n")
     else:
-        csv.writer(text := io.StringIO()).writerows([("user", "arm"), *zip(ids, arms, strict=True)])
+        rows = csv.writer(text := io.StringIO(), lineterminator="\n")
+        rows.writerows([("user", "arm"), *zip(ids, arms, strict=True)])
         write("-", text.getvalue())
 
 
@@ -267,7 +268,8 @@ def add(
     experiment = stored.open()
     experiment.add(arm, cost)
     design, start = experiment.design, experiment.round + 1
-    said = [f"Added '{arm}'. It is asked for from {'day' if design.days else 'round'} {start:,} on."]
+    price = f", at {cost:g} an observation" if design.costs else ""
+    said = [f"Added '{arm}'{price}. It is asked for from {'day' if design.days else 'round'} {start:,} on."]
     if start > 1 and design.false_rate is not None and not design.max_arms:
         said.append("To keep the false rate, every arm now needs more evidence than it did before any joined.")
     say(said, {"added": arm, "round": start, "arms": list(design.arms)}, as_json)

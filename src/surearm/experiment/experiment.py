@@ -15,6 +15,7 @@ from surearm.experiment.events import Calibrated, Observations, Told, encode, en
 from surearm.experiment.journal import Journal
 from surearm.experiment.sheets import RUNNING_TOTALS, TableReceipt
 from surearm.experiment.status import result_of
+from surearm.limits import MAX_DAYS
 from surearm.report.result import Result
 from surearm.rules.base import Rule
 from surearm.storage.location import Location
@@ -266,7 +267,7 @@ class Experiment:
         with self.journal.step(True):
             if day is None:
                 return commands.advance(self.journal)
-            return commands.close_days(self.journal, checks.whole("day", day, 0, 2**62))
+            return commands.close_days(self.journal, checks.whole("day", day, 0, MAX_DAYS))
 
     def finish(self) -> None:
         """End the experiment now. Without `stop_early`, a certificate must then allow for the budget left unspent."""
