@@ -34,10 +34,10 @@ def bursts(seed):
         time.sleep(rng.expovariate(1))
 
 
-def export(folder, name, second):
+def export(folder, name, second, runs=(f"--runs={RUNS}",)):
     if not (file := folder / f"{name}.json").exists():
         commands = "-n", "old", "gzip -c whole.txt", "-n", "new", f"gzip -c {second}"
-        line = "hyperfine", "--style=none", f"--runs={RUNS}", f"--export-json={file.name}", *commands
+        line = "hyperfine", "--style=none", *runs, f"--export-json={file.name}", *commands
         subprocess.run(line, cwd=folder, check=True, capture_output=True)
     return file
 
@@ -59,6 +59,9 @@ def measure(folder):
     cases = {
         "the same": [export(folder, f"same{i}", "whole.txt") for i in range(EXPORTS)],
         "a fifth less work": [export(folder, f"less{i}", "less.txt") for i in range(EXPORTS // 4)],
+        "that, with the default of 3 s of runs": [
+            export(folder, f"def{i}", "less.txt", ()) for i in range(1, EXPORTS // 12 + 1)
+        ],
     }
     for process in load:
         process.terminate()

@@ -247,7 +247,10 @@ class Design:
             if counted.setdefault(metric.name, (metric.cap, metric.log)) != (metric.cap, metric.log):
                 raise InputError(f"{metric.name!r} is used twice, and needs the same cap and log in both places")
             if metric.derived and self.items is not None:
-                raise InputError("a test set takes one number an item: pairing replaces covariates, and divide first")
+                raise InputError(
+                    f"items, and clusters that arms share, take one number each. So {metric.title!r} can have no "
+                    "covariates, which pairing replaces, and be no ratio: divide first"
+                )
             for name in set(metric.columns) & {*self.labels}:
                 raise InputError(f"{name!r} holds a metric's numbers, so it cannot name segments or clusters too")
         for asked, question in zip(self.demands, self.stated, strict=True):

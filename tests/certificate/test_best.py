@@ -226,3 +226,12 @@ def test_a_leader_that_is_told_before_the_control_has_no_bound_yet(items):
     assert (result.arm, result.bound, result.certified) == ("a", None, False)
     assert "old" in str(result)
     assert "old" in result.report()
+
+
+@pytest.mark.parametrize("n", [3, 10, 37, 200])
+def test_a_rival_without_errors_leaves_a_relative_gap_open(n):
+    options = {"model": sa.Bernoulli(), "direction": "below", "relative": True, "rounds": 1}
+    exp = sa.Experiment(best(["a", "b"], 2 * n, **options))
+    for arm in "ab":
+        exp.tell_summary(arm, n=n, successes=0)
+    assert (exp.result().behind, exp.result().contenders) == (None, ("a", "b"))

@@ -16,6 +16,7 @@ def cheapest(budget, **options):
 
 
 @pytest.mark.parametrize("pace", [{"batch": 8, "stop_early": True}, {"rounds": 20}], ids=str)
+@pytest.mark.slow
 def test_the_sixth_arm_is_found_for_a_fifth_of_an_even_split(pace):
     outcomes = sa.simulate(cheapest(578_000 / 5, **pace), RATES, 500).outcomes
     assert np.mean(outcomes["certified"] & (outcomes["arm"] == 5)) >= 0.9

@@ -379,6 +379,6 @@ def test_advance_to_a_day_is_safe_to_repeat(surearm):
 
 def test_an_arm_joins(surearm):
     surearm.init("--rounds 3 --stop-early --max-arms 4")
-    assert surearm("add exp.db d --cost 2") == "Added 'd'. It is asked for from round 1 on."
+    assert surearm("add exp.db d --cost 2") == "Added 'd', at 2 an observation. It is asked for from round 1 on."
     assert "d" in surearm.json("ask exp.db")["counts"]
     assert "no room for 'e'" in surearm.refused("add exp.db e")

@@ -42,6 +42,7 @@ def test_named_means_from_a_file(surearm):
     assert found == sa.simulate(papers(["01", "1"], 200), [0.3, -1], 300).to_dict()
 
 
+@pytest.mark.slow
 def test_what_a_person_should_know_is_said(surearm):
     text = surearm("simulate --means 0x20 --budget 100 --false-rate none --reps 10")
     for words in ("round-robin", "read in standard deviations", "every certificate is false", "Nothing was calibrated"):

@@ -248,3 +248,14 @@ def test_the_cases_of_an_evaluation_log_may_come_in_clusters(surearm):
         log = {"version": 2, "status": "success", "eval": {"task": "qa", "model": model}, "samples": cases}
         surearm.write(json.dumps(log), name=f"{model}.json")
     assert surearm.json("analyze a.json b.json --cluster metadata.passage")["counts"] == {"a": 8, "b": 8}
+
+
+def test_clusters_do_not_hide_a_ramp_up():
+    days = pd.read_csv(INPUTS / "ramp.csv")
+    rows = days.loc[days.index.repeat(days.n)]
+    rows = rows.assign(value=1 * (rows.groupby(level=0).cumcount() < rows.successes)).drop(columns=["n", "successes"])
+    rows["store"] = np.random.default_rng(0).integers(40, size=len(rows))
+    with pytest.raises(sa.InputError, match="would not survive column 'date'"):
+        sa.analyze(rows, control="old", cluster="store")
+    days = rows.date.unique()
+    assert not sa.analyze(rows, control="old", cluster="store", where=f"date={days[0]}").certified

@@ -75,6 +75,7 @@ def test_a_machine_that_warms_up():
     assert_rare(usage.warming_up(sa.Design(4, 200, control="0", direction="below", rounds=2)), 100)
 
 
+@pytest.mark.slow
 def test_correlated_noise_against_a_target():
     assert_rare(usage.shared_noise(sa.Design(4, 600, rounds=3), 0.6), 200)
 
@@ -179,6 +180,7 @@ def test_a_covariate_that_is_missing_more_in_one_arm_is_no_lift():
     assert exp.result().lift.low < 0 < exp.result().lift.high
 
 
+@pytest.mark.slow
 def test_the_bound_allows_for_selection_among_equally_good_arms():
     means, plan = [0.2] * 16, sa.Design(16, 800, rule="optimistic", stop_early=True, rounds=5)
     results = usage.results(usage.with_means(plan, means), 300)

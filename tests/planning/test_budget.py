@@ -112,6 +112,7 @@ def test_a_replay_matches_the_closed_form_of_its_means():
     assert plan.budget == pytest.approx(uniform_budget(0.1, -0.1, 8), rel=0.05)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_closed_form_without_a_full_calibration():
     """Uniform sampling as the design's own rule, and beside another."""
     means, truth = [0.1] + [0] * 11, uniform_budget(0.1, 0, 12)

@@ -47,10 +47,12 @@ def gains(nine):
     return found
 
 
+@pytest.mark.slow
 def test_the_budget_is_1_3_times_less_in_geometric_mean(gains):
     assert round(geometric_mean(gains.values()), 1) >= 1.3
 
 
+@pytest.mark.slow
 def test_no_instance_needs_5_percent_more(nine):
     for design, means in nine.values():
         assert success(cut(design, 1 / 1.05), means) >= 0.9
@@ -65,6 +67,7 @@ def test_early_stopping_spends_half_of_htgs_budget(nine, gains):
 
 
 @pytest.mark.parametrize("rounds", [4, 14])
+@pytest.mark.slow
 def test_in_few_rounds_it_beats_htg_in_as_many(nine, rounds):
     ours, theirs = (
         np.mean([success(design.replace(rule=rule, rounds=rounds), means, 1_000) for design, means in nine.values()])

@@ -2,7 +2,7 @@
 
 import math
 
-from surearm.core.contrast import contrast
+from surearm.core.contrast import contrast, side_of
 from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import rounded
 from surearm.core.roots import falls_at
@@ -118,7 +118,7 @@ def margins(claim: Claim, sample: Evidence, control: Evidence, relative: bool) -
     step = abs(distance) + 3 * noise or abs(sample.mean) or 1.0
     if relative:  # the control's factor stays positive
         step = min(1.0, step / (abs(control.mean) or step))
-        return (step, -1.0, math.inf) if math.copysign(1, control.mean) > 0 else (step, -math.inf, 1.0)
+        return (step, -1.0, math.inf) if side_of(claim, control) > 0 else (step, -math.inf, 1.0)
     if not claim.zero_one:
         return step, -math.inf, math.inf
     return (step, -1.0, 1.0) if claim.within_rounds or claim.paired else (step, -claim.rate, 1 - claim.rate)

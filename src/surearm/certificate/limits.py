@@ -21,8 +21,12 @@ _MOST_GROWTH = 1e6
 
 
 def found_or_endless(margin: float, claim: Claim) -> float:
-    """The search for a relative margin ends where it takes the whole mean. Only a rate surely goes no further."""
-    return -math.inf if margin == -1 and not claim.zero_one else margin
+    """The search for a relative margin ends where it takes the whole mean. Only a rate surely goes no further.
+
+    Against a rate of 0, only rounding error ends it.
+    """
+    endless = abs(margin) > _MOST_GROWTH if claim.zero_one else margin == -1
+    return math.copysign(math.inf, margin) if endless else margin
 
 
 class Limits:

@@ -5,7 +5,7 @@ Clusters: rows with one value vary together, and the lead is gone once they coun
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,14 +55,28 @@ def refuse_fragile(design: Design, table: Table, decision: str | None = None, ar
             splits = _splits(_pairs(design, rows, table.roles, leads, at), columns)
             suspects = {split.column.index for split in splits if split.is_suspect()}
             at, columns = rows.unused(sorted(suspects)) if suspects else (at, [])
-        splits = _splits(_pairs(design, rows, table.roles, leads, at), columns)
-        doubts = [split.column.heading for split in splits if split.check_blocks() | split.check_clusters()]
+        doubts = []
+        for pair in _pairs(design, rows, table.roles, leads, at):
+            own = list(_splits([pair], columns))
+            shown_at = score_beyond(chance(-_SHOWN) / max(1, sum(split.may_be_units for split in own)))
+            doubts += [split.column.heading for split in own if split.check_blocks() | split.check_clusters(shown_at)]
+        if table.unclustered is not None and decision != "undecided":
+            _check_within_clusters(design, table, table.unclustered, _leads(design, table, decision, arm))
         _refuse_late_covariates(design, table)
     return [
         f"The lead survives column {shown(each)}, but the estimates and bounds do not allow for it. In analyze, "
         "--strata or --cluster does."
         for each in doubts[:1]
     ]
+
+
+def _check_within_clusters(design: Design, table: Table, rows: Rows, leads: list[Lead]) -> None:
+    """A cluster's one row cannot show a column that varies within it, such as the date."""
+    at, columns = rows.unused()
+    clusters = dense(rows.codes["arm"][at], rows.codes["cluster"][at]) if columns else at
+    varying = [each for each in columns if dense(clusters, each.codes).max() > clusters.max()]
+    for split in _splits(_pairs(design, rows, table.roles, leads, at), varying):
+        split.check_blocks()
 
 
 def refuse_changed_split(design: Design, table: Table, decision: str, arm: str | None) -> None:
@@ -99,7 +113,7 @@ def _needed(design: Design, way: int) -> float:
     return score_beyond(min(sidak(rate, 1 if way < 0 else len(design.contenders)), rate / 2))
 
 
-def _splits(pairs: Iterator[_Pair], columns: list[Unused]) -> Iterator[_Split]:
+def _splits(pairs: Iterable[_Pair], columns: list[Unused]) -> Iterator[_Split]:
     columns = [view for column in columns for view in column.and_by_day()]
     return (_Split(pair, column) for pair in (pairs if columns else ()) for column in columns)
 
@@ -255,15 +269,17 @@ class _Split:
 
     def _remedies_for_blocks(self) -> list[str]:
         pair, column, remedies = self.pair, self.column, []
-        if column.cut:
+        if column.cut and "cluster" not in pair.rows.codes:
             cuts = pair.lead.way or pair.design.days
             return [option("round-column", column.heading) if cuts else "a column of their dates with --round-column"]
         if pair.items is None and pair.lead.way and not pair.rows.layout.keys() & {"strata", "cluster"}:
             remedies.append(f"{option('strata', column.heading)} to compare within them")
         dated = column.dates if pair.lead.way else self._fits_the_rounds()
-        if pair.items is None and dated and "round" not in pair.rows.codes:
+        if pair.items is None and dated and not pair.rows.codes.keys() & {"round", "cluster"}:
             remedies.append(f"{option('round-column', column.heading)} if they are rounds")
         usual = column.label(self.codes[(self.values == np.minimum(self.mine, self.theirs).argmax()).argmax()])
+        if column.cut:
+            return [f"{option('round-column', column.heading)} in place of --cluster"]
         return [*remedies, f"{option('where', f'{column.heading}={usual}')} for one of them"]
 
     def _fits_the_rounds(self) -> bool:
@@ -306,17 +322,22 @@ class _Split:
         """In a sample of the rows, which no longer shows whether the arms' mixes were made the same."""
         return self.has_blocks or (self.may_cluster and self.clusters[1] > _LIKELY)
 
-    def check_clusters(self) -> bool:
+    @cached_property
+    def may_be_units(self) -> bool:
         """Rows that were dealt to the arms one by one at random make a fair test, however the effect varies."""
         pair, count = self.pair, len(self.sizes)
         if pair.lead.other:
             by_design = self.nested or self.matched or self.imbalance < -_LIKELY
         else:
             by_design = pair.items is not None or count**2 >= self.sizes.sum() or not np.ptp(self.sizes)
-        if not (by_design and self.may_cluster):
+        return bool(by_design and self.may_cluster)
+
+    def check_clusters(self, shown_at: float) -> bool:
+        """`shown_at` is the score that shows clusters, allowing for the number of columns that could hold some."""
+        if not self.may_be_units:
             return False
-        factor, plainly, df = self.clusters
-        if plainly < _SHOWN or factor < 1.1:
+        pair, count, (factor, plainly, df) = self.pair, len(self.sizes), self.clusters
+        if plainly < shown_at or factor < 1.1:
             return False
         score = pair.score / math.sqrt(factor)
         gone = score < -stdtrit(df, chance(-min(pair.needed, pair.score)))

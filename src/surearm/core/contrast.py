@@ -119,9 +119,15 @@ def compare_with_control(run: Run, arms: Arms, claims: list[Claim], evidence: li
 
 
 @kernel
+def side_of(claim: Claim, control: Evidence) -> float:
+    """The sign of the control's oriented mean. A rate of 0 lies on the side of all other rates."""
+    return claim.sign if claim.zero_one else math.copysign(1.0, control.mean)
+
+
+@kernel
 def control_factor(claim: Claim, control: Evidence) -> float:
     """What the control's mean is multiplied by to give the level to beat."""
-    return 1 + claim.margin * math.copysign(1.0, control.mean) if claim.relative else 1.0
+    return 1 + claim.margin * side_of(claim, control) if claim.relative else 1.0
 
 
 @kernel

@@ -101,7 +101,7 @@ def split_rounds(rows: Rows, role: Role) -> None:
 
 def group_clusters(rows: Rows, how: Grouping, paired: bool, by: Role | None) -> tuple[list[Group], list[Group]]:
     """Return the groups, and with segments the groups in which each cluster is split by them."""
-    apart = dataclasses.replace(rows.piece(slice(None)), labels=dict(rows.labels))
+    apart = rows.copy()
     _merge_clusters(rows, paired, None)
     found = group_rows(rows, how)
     if by is None:

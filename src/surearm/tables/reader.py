@@ -144,13 +144,15 @@ def read_table(source: object, **options: Any) -> Table:
         grouping = groups.Grouping(metrics[: len(claimed)], role_of, readout, labels, how.keep_values)
         found: list[Group] = []
         apart: list[Group] = []
+        unclustered = None
         if "cluster" in data.layout and len(data):
+            unclustered = data.copy()
             paired = not (how.user or any(m.derived for m in claimed))
             found, apart = groups.group_clusters(data, grouping, paired, segment)
         elif len(data):
             found = groups.group_rows(data, grouping)
     notes = (*data.notes, *_alike(found))
-    return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels, apart)
+    return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels, apart, unclustered)
 
 
 # So that help() and notebooks list the options.

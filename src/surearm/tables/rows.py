@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat, takewhile
 from typing import Any
@@ -80,6 +80,9 @@ class Rows:
     def piece(self, part: slice) -> Rows:
         codes, numbers = ({role: cells[part] for role, cells in own.items()} for own in (self.codes, self.numbers))
         return Rows(self.grid, self.layout, self.lines, self.positions[part], self.labels, codes, self.sample, numbers)  # type: ignore[arg-type]
+
+    def copy(self) -> Rows:
+        return replace(self, labels=dict(self.labels), codes=dict(self.codes), numbers=dict(self.numbers))
 
     def labelled(self, role: Role, test: str | Callable[[str], object]) -> Flags:
         """Mark the rows whose label passes a test, or fits a pattern in any case."""

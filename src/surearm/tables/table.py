@@ -64,6 +64,7 @@ class Table:
     roles: Mapping[str, Role] = field(default_factory=dict, repr=False, compare=False)
     levels: Mapping[str, Mapping[str, Level]] = field(default_factory=dict, repr=False, compare=False)
     segmented: Sequence[Group] = field(default=(), repr=False, compare=False)
+    unclustered: Rows | None = field(default=None, repr=False, compare=False)  # the rows before `cluster` merged them
 
     @property
     def skipped(self) -> int:
