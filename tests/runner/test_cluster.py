@@ -17,6 +17,8 @@ import surearm as sa
 
 distributed = pytest.importorskip("distributed")
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def client(tmp_path, monkeypatch):

@@ -19,6 +19,8 @@ distributed = pytest.importorskip("distributed")
 MEANS = [0.4, 0.1, 0.0, -0.3]
 DESIGN = papers(4, 200, delta=0.1, false_rate=0.2)
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):

@@ -23,7 +23,7 @@ lazy from surearm.experiment import exports
 lazy from surearm.experiment.experiment import Experiment
 lazy from surearm.experiment.status import split_warnings
 lazy from surearm.report.designs import claim
-lazy from surearm.report.wording import progress
+lazy from surearm.report.spending import progress
 
 
 @dataclass

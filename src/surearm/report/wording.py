@@ -9,10 +9,10 @@ from surearm.report.arms import rows
 from surearm.report.designs import amount, limit, metric_name, sought
 from surearm.report.effects import all_claims, effect, leads, oriented, tested
 from surearm.report.findings import Findings
-from surearm.report.headline import upshot as upshot, verdict
+from surearm.report.headline import upshot, verdict
 from surearm.report.phrases import NAMED, Facts, date, mean_of, names, observation, roughly
 from surearm.report.scales import PERCENT, width_of
-from surearm.report.spending import progress as progress, spent_facts
+from surearm.report.spending import spent_facts
 from surearm.stats.intervals import Estimate
 
 _SHOWN = 10  # arms in a terminal

@@ -17,7 +17,7 @@ from surearm.experiment.experiment import Experiment
 from surearm.experiment.measuring import Measuring
 from surearm.limits import MAX_BUDGET
 from surearm.progress import progress
-from surearm.report import wording
+from surearm.report import headline, wording
 from surearm.report.result import Result
 from surearm.report.scales import SPEED_UP
 from surearm.runner.loop import Runner
@@ -50,7 +50,7 @@ class Timing(Result):
 
     @property
     def verdict(self) -> str:
-        return f"{super().verdict} {wording.upshot(self)}".strip()
+        return f"{super().verdict} {headline.upshot(self)}".strip()
 
     def __str__(self) -> str:
         return wording.text(dataclasses.replace(self, design=self.design.replace(title=None)), _SHOWN)

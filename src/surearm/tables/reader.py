@@ -152,7 +152,21 @@ def read_table(source: object, **options: Any) -> Table:
         elif len(data):
             found = groups.group_rows(data, grouping)
     notes = (*data.notes, *_alike(found))
-    return Table(found, left_out, unit, crossed, notes, identity, metrics, [*categories], data, role_of, levels, apart, unclustered)
+    return Table(
+        found,
+        left_out,
+        unit,
+        crossed,
+        notes,
+        identity,
+        metrics,
+        [*categories],
+        data,
+        role_of,
+        levels,
+        apart,
+        unclustered,
+    )
 
 
 # So that help() and notebooks list the options.
