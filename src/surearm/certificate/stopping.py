@@ -34,12 +34,13 @@ def _has_hope(engine: Engine) -> bool:
 
 @kernel
 def give_up_if_hopeless(engine: Engine) -> None:
-    """Stop on a rejection. Where no arm may pass, one arm's share of what is left may still go to reaching one."""
+    """Stop on a rejection. Where no arm may pass, part of what is left may still go to reaching one: all of it for
+    the one arm of a gate, and next to none in a search among many."""
     run, decision = engine.run, engine.decision
     if in_first_week(run):
         return
     hope = _has_hope(engine)
-    run.grace = 0 if hope else run.grace or run.spent + (run.budget - run.spent) // run.arms
+    run.grace = 0 if hope else run.grace or run.spent + (run.budget - run.spent) // run.arms**2
     needed, spare = 0.0, max(0, run.grace - run.spent)
     for turn in range(run.arms):
         i = (run.hopeful + turn) % run.arms
@@ -47,7 +48,7 @@ def give_up_if_hopeless(engine: Engine) -> None:
         if needed > spare:
             break
     decision.rejected = needed == 0 and rejects_at_any_time(engine)
-    next_round = (run.budget - run.spent) // max(1, run.rounds - run.round) if run.rounds else run.batch
+    next_round = (run.budget - run.spent) // max(1, run.rounds - run.round) if run.rounds else run.batch * run.arms
     if decision.rejected or (not hope and max(needed, float(next_round)) > spare):
         run.finished = run.hopeless = decision.early = True
 

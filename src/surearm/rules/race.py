@@ -16,17 +16,21 @@ LEAST_OPENING, MOST_OPENING = 256, 6
 GROWTH, GROWTH_TO_THE_END = 8, 4  # a round adds one part in so many to an arm's count
 OPTIMISM = 2.0  # standard errors
 NARROWING = 1.0
+RISK = 0.005  # at which a rival counts as settled, in judging whether the budget can settle them all
 
 
 @kernel
 def _list_rivals(run: Run, arms: Arms) -> None:
     prune(run, arms)
+    to_settle = 0.0
     for i in range(run.arms):
         arm = arms[i]
         if arm.open and not arm.dropped and i != run.best:
             arm.score = arm.effect + OPTIMISM / math.sqrt(arm.count + 1)
             request(run, arms, i, 0)
-    if run.listed and not needs_every_arm(run):
+            enough = 4 * math.log(run.arms / RISK) / min(arm.effect, -1e-6) ** 2
+            to_settle += arm.price * max(enough - arm.count, arm.count / GROWTH_TO_THE_END)
+    if run.listed and to_settle > run.budget - run.spent and not needs_every_arm(run):
         keep_best(run, arms, thinned(run.arms, (1 - run.spent / run.budget) ** NARROWING))
 
 
