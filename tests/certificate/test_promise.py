@@ -172,3 +172,10 @@ def test_designs_drawn_at_random(seed):
     for kind in found[0] if found else ():
         assert sum(each[kind] for each in found) <= stats.binom.isf(1e-4, runs, 0.05), (kind, str(case))
     assert case.rare or case.simulated(4_000, seed) <= LIMIT, str(case)
+
+
+def test_a_slow_call_in_a_rival_widens_the_leaders_bound():
+    spared, other = np.random.default_rng(0).normal([[107], [100]], 10, (2, 150))
+    result = sa.analyze(table(spared=spared, other=np.r_[other[1:] + 10, 1_000]), target=109, direction="below")
+    assert (result.arm, result.decision) == ("spared", "undecided")
+    assert result.bound > stats.ttest_1samp(spared, 0).confidence_interval(0.999).high

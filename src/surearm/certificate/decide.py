@@ -107,9 +107,10 @@ def passes(engine: Engine, i: int) -> bool:
 
 @kernel
 def bound_score(engine: Engine, i: int) -> float:
-    """The score at which a certified arm's bound is set. Where the bar is 0, one for the best of all arms will do."""
+    """The score at which a certified arm's bound is set. Where the bar is 0, one for the best of all arms will do,
+    unless the values depend on their order: the allowance for that is only an estimate."""
     decision, needed = engine.decision, needed_score(engine, 0, engine.arms[i], engine.decision.bar)
-    if not (decision.bar or engine.run.stop_early):
+    if not (decision.bar or engine.run.stop_early or engine.evidence[i].dependence > 0):
         needed = min(needed, decision.selection_bar)
     return max(needed, rival_bar(engine, i), unplanned_bar(engine, i))
 

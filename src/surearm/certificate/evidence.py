@@ -7,6 +7,7 @@ from surearm.core.kernel import invoke, kernel
 from surearm.core.leaders import rounded
 from surearm.core.roots import falls_at
 from surearm.core.state import Arm, Claim, Engine, Evidence
+from surearm.models.spread import WORST_LEVEL
 from surearm.rules.steps import worth
 
 # Early stopping's constants, which benchmarks/fit_constants.py fits.
@@ -15,7 +16,6 @@ FOR_SKEW = 0.15  # how much less it counts for the skew of a mean, for the squar
 FOR_SQUARED_SKEW = 0.5
 FOR_FEW = 2.0
 
-_WORST_LEVEL = 10
 _WITHOUT_SPREAD = 100  # where all values are alike, nothing gives a scale: others as rare as 1 in so many are ruled out
 
 
@@ -85,11 +85,11 @@ def unseen_surprise(claim: Claim, sample: Evidence, control: Evidence, more: int
     if claim.zero_one:
         reach = 1.0
     elif claim.logs:
-        reach = math.log(_WORST_LEVEL)
+        reach = math.log(WORST_LEVEL)
     elif claim.sign > 0 and (control.mean if claim.within_rounds or claim.paired else claim.origin) > 0:
         reach = max(level, claim.high)
     else:
-        reach = _WITHOUT_SPREAD * distance if claim.blind else (_WORST_LEVEL - 1) * level
+        reach = _WITHOUT_SPREAD * distance if claim.blind else (WORST_LEVEL - 1) * level
     return -(sample.count + more) * math.log1p(-distance / max(reach, claim.worst, 1.001 * distance))
 
 

@@ -64,7 +64,8 @@ class Limits:
         decision = self.engine.decision
         if self.judgement.passed and self.claim.binding:
             return bound_score(self.engine, decision.arm)
-        needed = self.needed() if self.judgement.bar or self.engine.run.stop_early else 0.0
+        dependent = self.engine.evidence[self.claim.first + decision.arm].dependence > 0
+        needed = self.needed() if self.judgement.bar or self.engine.run.stop_early or dependent else 0.0
         return max(needed, decision.selection_bar, unplanned_bar(self.engine, decision.arm))
 
     def bound(self) -> float | None:

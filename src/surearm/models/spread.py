@@ -9,6 +9,7 @@ from surearm.core.state import Claim, Evidence
 from surearm.models.base import judge_by_score
 from surearm.models.tails import tail_score
 
+WORST_LEVEL = 10  # times its level: the worst value that an arm is taken to have
 _WIDE = 16.0  # an arm with this many times the variance of the calmer arms says little about them
 _BORROWED = 2.0  # the degrees of freedom that an arm takes from the pool
 _BORROWED_IN_CALIBRATION = 0.3  # the difference is a margin for few values that are far from normal
@@ -95,7 +96,8 @@ def _capped_moments(claim: Claim, evidence: list[Evidence], cap: float, widest: 
     """Sum the moments with wide arms scaled down, unless rare bad values make them wide: those warn of the rest.
 
     One arm's do not if they are so large that, were they just common enough to sink the leader, not even one would be
-    expected in all the data. No experiment of this size could rule those out.
+    expected in all the data. No experiment of this size could rule those out. They must also lie beyond the worst value
+    that any arm is taken to have.
     """
     wide, count, lead = 0, 0, 0.0
     for i in range(claim.first, _end(claim)):
@@ -110,7 +112,9 @@ def _capped_moments(claim: Claim, evidence: list[Evidence], cap: float, widest: 
             scale, variance, third = 1.0, sample.m2 / sample.df, sample.m3
             if variance > cap:
                 skew = third / (sample.m2 * math.sqrt(sample.m2 / sample.count))
-                if wide == 1 and 0 < count * lead < -third / sample.m2:
+                level = abs(claim.origin + claim.sign * (sample.mean + claim.paired * evidence[claim.control].mean))
+                plausible = math.log(WORST_LEVEL) if claim.logs else (WORST_LEVEL - 1) * level
+                if wide == 1 and lead > 0 and max(count * lead, plausible) < -third / sample.m2:
                     scale, third = cap / variance, 0.0
                 elif skew > -1.5 or (variance == widest and skew * skew < sample.count / 2):
                     scale = cap / variance
