@@ -138,6 +138,7 @@ def test_any_steps_give_one_state_however_it_is_read(rule, model):
     ],
     ids=lambda options: " ".join(options),
 )
+@pytest.mark.slow
 def test_the_same_with_days_prices_and_more_columns(options):
     rng = random.Random(str(list(options)))
     for rule, stop_early in itertools.product(all_rules(), [False, True]):

@@ -51,6 +51,7 @@ def test_a_test_set_that_is_too_small_and_the_size_that_would_do():
     assert sa.plan(PAIR.replace(items=plan.items_needed), [0.1, 0], sigma=1, correlation=0.8).budget
 
 
+@pytest.mark.slow
 def test_a_budget_that_covers_the_set_is_not_taken_for_the_least():
     """The chance peaks once the good arm has had every item, since more then only raises the bar."""
     design, means = sa.Design(12, items=1_600, model=sa.Gaussian(sigma=1), rule="optimistic"), [0.1] + [-0.3] * 11

@@ -43,6 +43,7 @@ def compile_with(cache):
     return int(done.stdout), done.stderr
 
 
+@pytest.mark.slow
 def test_compiling_is_announced_once_and_reused_by_the_next_process(tmp_path):
     hits, said = compile_with(tmp_path)
     assert (hits, said.count("compiling"), said.count("only the first time")) == (0, 1, 1)
@@ -64,6 +65,7 @@ def test_without_a_writable_cache_it_compiles_and_says_so(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_ctrl_c_stops_long_work_promptly():
     with subprocess.Popen([sys.executable, "-c", LONG], stdout=subprocess.PIPE, text=True) as process:
         try:

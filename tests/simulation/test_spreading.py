@@ -30,6 +30,7 @@ def processes():
 
 
 @pytest.mark.parametrize("work", WORK.values(), ids=WORK)
+@pytest.mark.slow
 def test_workers_and_executors_change_nothing(work, processes):
     expected = work(seed=5, workers=1)
     with ThreadPoolExecutor(3) as threads:

@@ -12,6 +12,8 @@ from surearm.cli import app
 from surearm.paper.reproduce import grids
 from surearm.paper.reproduce.bench import where
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def printed(tmp_path_factory):
