@@ -1,5 +1,6 @@
 """Text for a terminal, and the colours that all pictures share."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -16,6 +17,11 @@ RULE_COLOURS = {
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def natural(name: str) -> str:
+    """A key that sorts the numbers in names by their size."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def printable(text: str) -> str:

@@ -62,7 +62,10 @@ class Readout:
             order = np.argsort(columns[self.by], kind="stable")
             ordered = columns[self.by][order]
             starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-            check_segments(self.by, len(starts))
+            if len(starts) > MAX_SEGMENTS:
+                raise InputError(
+                    f"{self.by!r} has over {MAX_SEGMENTS:,} values, which is past the limit for segments (by)"
+                )
             for label, rows in zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=True):
                 segments[(label if labels is None else labels[label]) or NO_LABEL] = summarise(self.outcome, rows)
         return Parts(also, segments)
@@ -70,8 +73,3 @@ class Readout:
 
 def as_labels(texts: Iterable[str]) -> NDArray[Any]:
     return np.array([text or NO_LABEL for text in texts], object)
-
-
-def check_segments(by: str, count: int) -> None:
-    if count > MAX_SEGMENTS:
-        raise InputError(f"{by!r} has over {MAX_SEGMENTS:,} values, which is past the limit for segments (by)")

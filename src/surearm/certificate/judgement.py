@@ -72,7 +72,7 @@ class Judgement:
     def outcome(self) -> str:
         if self.passed:
             return "certified"
-        return "rejected" if self.finished and all(self.failed(i) >= 0 for i in self.standing) else "undecided"
+        return "rejected" if self.finished and all(self.failed[i] >= 0 for i in self.standing) else "undecided"
 
     @property
     def standing(self) -> list[int]:
@@ -87,9 +87,10 @@ class Judgement:
         fixed = self.finished and not (steered or arm.missing or arm.unplanned)
         return score_beyond(rate / 2) if fixed else any_time_bar(arm.count, rate)
 
-    def failed(self, i: int) -> int:
-        """The first claim that the arm is shown to fail, or -1."""
-        return failed_claim(self.opposite, i, self.rejection_bar(i))
+    @cached_property
+    def failed(self) -> list[int]:
+        """By row, the first claim that the arm is shown to fail, or -1."""
+        return [failed_claim(self.opposite, i, self.rejection_bar(i)) for i in range(self.engine.run.arms)]
 
     @cached_property
     def opposite(self) -> Engine:

@@ -7,6 +7,7 @@ Clusters: rows with one value vary together, and the lead is gone once they coun
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -53,11 +54,10 @@ def refuse_fragile(design: Design, table: Table, decision: str | None = None, ar
         leads = _leads(design, table, decision, arm) if columns else []
         if columns and len(at) < len(rows):
             splits = _splits(_pairs(design, rows, table.roles, leads, at), columns)
-            suspects = {split.column.index for split in splits if split.is_suspect()}
+            suspects = {split.column.index for split in chain.from_iterable(splits) if split.is_suspect()}
             at, columns = rows.unused(sorted(suspects)) if suspects else (at, [])
         doubts = []
-        for pair in _pairs(design, rows, table.roles, leads, at):
-            own = list(_splits([pair], columns))
+        for own in _splits(_pairs(design, rows, table.roles, leads, at), columns):
             shown_at = score_beyond(chance(-_SHOWN) / max(1, sum(split.may_be_units for split in own)))
             doubts += [split.column.heading for split in own if split.check_blocks() | split.check_clusters(shown_at)]
         if table.unclustered is not None and decision != "undecided":
@@ -75,7 +75,7 @@ def _check_within_clusters(design: Design, table: Table, rows: Rows, leads: list
     at, columns = rows.unused()
     clusters = dense(rows.codes["arm"][at], rows.codes["cluster"][at]) if columns else at
     varying = [each for each in columns if dense(clusters, each.codes).max() > clusters.max()]
-    for split in _splits(_pairs(design, rows, table.roles, leads, at), varying):
+    for split in chain.from_iterable(_splits(_pairs(design, rows, table.roles, leads, at), varying)):
         split.check_blocks()
 
 
@@ -113,9 +113,9 @@ def _needed(design: Design, way: int) -> float:
     return score_beyond(min(sidak(rate, 1 if way < 0 else len(design.contenders)), rate / 2))
 
 
-def _splits(pairs: Iterable[_Pair], columns: list[Unused]) -> Iterator[_Split]:
+def _splits(pairs: Iterable[_Pair], columns: list[Unused]) -> Iterator[list[_Split]]:
     columns = [view for column in columns for view in column.and_by_day()]
-    return (_Split(pair, column) for pair in (pairs if columns else ()) for column in columns)
+    return ([_Split(pair, column) for column in columns] for pair in (pairs if columns else ()))
 
 
 def _leads(design: Design, table: Table, decision: str | None, arm: str | None) -> list[Lead]:
@@ -172,6 +172,10 @@ class _Pair:
         if design.cluster and self.units is not None and self.items is not None:
             plain, robust = (np.square(np.bincount(x, self.fit.pulls)).sum() for x in (self.items, self.units))
             self.score *= math.sqrt(plain / robust) if robust > plain else 1
+
+    def is_fragile(self, gone: bool, distorted: bool) -> bool:
+        """Where more data are to come, a lead that is gone must have been plain, or else the column must distort it."""
+        return gone if self.lead.way else (gone and self.score > self.needed + self.doubt) or distorted
 
 
 def _observations(rows: Rows, roles: Mapping[str, Role], metric: Metric, at: Codes, own: Flags) -> tuple[Floats, ...]:
@@ -257,9 +261,7 @@ class _Split:
         plain = self.signs_of_an_outcome <= 0 and left > 0.25
         gone = score < min(pair.needed, pair.score) and (moved > _LIKELY or (plain and moved > 0))
         distorted = abs(moved) > _PLAIN + pair.doubt
-        if not pair.lead.way:
-            gone = (gone and pair.score > pair.needed + pair.doubt) or (distorted and score < _PLAIN)
-        if gone:
+        if pair.is_fragile(gone, distorted and score < _PLAIN):
             raise self._error(
                 f"arms {shown(pair.lead.arm)} and {shown(pair.lead.other or '')} hold different mixes of its "
                 f"{'days' if self.column.cut else 'values'}, and their difference does not hold within them",
@@ -269,7 +271,9 @@ class _Split:
 
     def _remedies_for_blocks(self) -> list[str]:
         pair, column, remedies = self.pair, self.column, []
-        if column.cut and "cluster" not in pair.rows.codes:
+        if column.cut and "cluster" in pair.rows.codes:
+            return [f"{option('round-column', column.heading)} in place of --cluster"]
+        if column.cut:
             cuts = pair.lead.way or pair.design.days
             return [option("round-column", column.heading) if cuts else "a column of their dates with --round-column"]
         if pair.items is None and pair.lead.way and not pair.rows.layout.keys() & {"strata", "cluster"}:
@@ -278,8 +282,6 @@ class _Split:
         if pair.items is None and dated and not pair.rows.codes.keys() & {"round", "cluster"}:
             remedies.append(f"{option('round-column', column.heading)} if they are rounds")
         usual = column.label(self.codes[(self.values == np.minimum(self.mine, self.theirs).argmax()).argmax()])
-        if column.cut:
-            return [f"{option('round-column', column.heading)} in place of --cluster"]
         return [*remedies, f"{option('where', f'{column.heading}={usual}')} for one of them"]
 
     def _fits_the_rounds(self) -> bool:
@@ -342,9 +344,7 @@ class _Split:
         score = pair.score / math.sqrt(factor)
         gone = score < -stdtrit(df, chance(-min(pair.needed, pair.score)))
         distorted = plainly > _PLAIN + pair.doubt
-        if not pair.lead.way:
-            gone = (gone and pair.score > pair.needed + pair.doubt) or (distorted and score < _CERTAIN)
-        if gone:
+        if pair.is_fragile(gone, distorted and score < _CERTAIN):
             raise self._error(
                 f"rows that share one of its {count:,} values vary together, and tell only as much as "
                 f"{pair.n.sum() / factor:,.0f} independent ones would, not {pair.n.sum():,.0f}",

@@ -46,7 +46,7 @@ class Conclusion:
 
     def _rejection(self) -> dict[str, Any]:
         judgement, outcome = self.judgement, self.design.question
-        failed = {i: judgement.failed(i) for i in judgement.standing}
+        failed = {i: judgement.failed[i] for i in judgement.standing}
         if judgement.outcome == "rejected":
             best = max if outcome.controlled or outcome.sign > 0 else min
             return {"at_best": best(map(self.limits[0].at_best, failed)) if set(failed.values()) == {0} else None}
@@ -93,7 +93,7 @@ class Conclusion:
             return row
         score = min((limits.score(i) for limits in self.limits if limits.claim.binding), default=None)
         row = row._replace(part_of_a_week=self.engine.evidence[i].part_of_a_week and self.engine.claims[0].calibrated)
-        row = row._replace(fails=m if (m := self.judgement.failed(i)) >= 0 else None)
+        row = row._replace(fails=m if (m := self.judgement.failed[i]) >= 0 else None)
         return row._replace(score=score, interval=self._interval(0, i))
 
     def _recommended(self) -> dict[str, Any]:

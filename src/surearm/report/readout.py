@@ -1,9 +1,8 @@
 """Further metrics and segments, in words, tables and charts. No interval here allows for their number."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from surearm.display import counted
+from surearm.display import counted, natural
 from surearm.report import scales
 from surearm.report.designs import metric_name
 from surearm.report.effects import leads
@@ -37,9 +36,7 @@ def _in_short(result: Findings, each: Breakdown) -> str:
 def shown_segments(result: Findings) -> list[Breakdown]:
     """Those that are remarked on, and then the largest in the order of their names."""
     largest = sorted(result.by_segment, key=lambda each: (not each.worse, -sum(r.n for r in each.rows.values())))
-    return sorted(
-        largest[:_SHOWN], key=lambda each: (not each.worse, re.sub(r"\d+", lambda x: x[0].zfill(20), each.name))
-    )
+    return sorted(largest[:_SHOWN], key=lambda each: (not each.worse, natural(each.name)))
 
 
 def tables(result: Findings) -> Iterator[tuple[str, Sequence[Breakdown], list[Cells]]]:

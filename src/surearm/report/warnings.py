@@ -10,6 +10,7 @@ from surearm.certificate.limits import Limits
 from surearm.certificate.traffic import misfits
 from surearm.core.contrast import contrast
 from surearm.core.state import WEEK, Claim, Evidence
+from surearm.report.phrases import roughly
 from surearm.stats.quantiles import chi_square_unlikely
 
 _LEAST_PERIOD = 20
@@ -130,9 +131,7 @@ def about_spread(judgement: Judgement, assumed_skew: bool) -> Iterator[str]:
         if _plain_score(claim, sample, rows[-1]) > 2 * max(sample.score, 1) and sample.score < limits.needed():
             name, more = judgement.design.contenders[decision.arm], limits.more_needed()
             on_what = f" on {limits.question.metric.name}" if m else ""
-            settles = (
-                f" About {float(f'{more:.2g}'):,.0f} more observations like its own would settle it." if more else ""
-            )
+            settles = f" About {roughly(more):,.0f} more observations like its own would settle it." if more else ""
             yield (
                 f"On its own values '{name}' would pass{on_what}. It is judged cautiously because it may only have "
                 f"been spared so far: {_reason_for_caution(sample, rows[: len(rows) - claim.paired])}.{settles}"
@@ -155,7 +154,7 @@ def _one_value(judgement: Judgement) -> Iterator[str]:
         if sample.count >= _LEAST_PERIOD and far * far > sample.m2 / 2 ** (1 / 3) and far / sample.count > gap / 2 > 0:
             share = far / sample.count / gap
             yield (
-                f"One observation of '{name}' lies about {float(f'{far:.2g}'):,g} from the rest, and alone makes "
+                f"One observation of '{name}' lies about {roughly(far):,g} from the rest, and alone makes "
                 f"{f'{share:.0%} of' if share < 1 else 'more than all of'} the difference. To limit such values, "
                 "choose a cap."
             )

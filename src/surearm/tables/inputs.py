@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from surearm.display import natural
 from surearm.errors import InputError
 from surearm.tables.grid import check_size
 from surearm.tables.names import arm_text, listed, shown
@@ -89,7 +90,7 @@ def _inside(folder: str) -> list[str]:
         names = [name for name in os.listdir(folder) if not name.startswith(".")]
         if not names:
             raise InputError("the folder is empty")
-    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    names.sort(key=natural)
     return [os.path.join(folder, name) for name in names]
 
 
